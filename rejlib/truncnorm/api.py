@@ -1,7 +1,7 @@
 """The public functions: choose the method, and fill the output or say what it would cost."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from rejlib.arrays import FloatArray, Seed, Size, as_count, as_generator
 from rejlib.loop import CHUNK
 from rejlib.truncnorm import methods
 from rejlib.truncnorm.parameters import Method, Parameters, Values, at, checked, standardise
-from rejlib.truncnorm.rounds import attempt, offsets, one_offset
-from rejlib.truncnorm.shortcuts import first_try
+from rejlib.truncnorm.rounds import attempt, draws_by
+from rejlib.truncnorm.shortcuts import ALL, first_try
 
 STRETCH = 2 * CHUNK  # elements at a time: long, because each stretch ends in a few short rounds
 WORTH_AN_ENVELOPE = 300_000  # draws from one interval that repay the automatic envelope's set-up
@@ -102,48 +102,33 @@ def truncated_normal(
         methods.check_cost(given, method, draws)
     elif method == "inverse":
         methods.check_precision(given)
-    elif method == "auto" and draws >= WORTH_AN_ENVELOPE and not given.shape():
-        if sampler := methods.sampler_in_data_units(given):
-            return sampler.sample(shape, rng=generator)
-        method = "piecewise"
 
-    if method == "piecewise":
-        mode, step, form = standardise(given)
-        out = methods.piecewise_offsets(form, generator, shape)
-        for y, (modes, steps, *values) in chunks(out, (mode, step, *given)):
-            Parameters(*values).in_data_units(y, modes, steps, out=y)
+    wants_envelope = method == "piecewise" or (method == "auto" and draws >= WORTH_AN_ENVELOPE)
+    if wants_envelope and (sampler := methods.sampler_in_data_units(given)):
+        out = sampler.sample(shape, rng=generator)
+    elif method == "piecewise":
+        out = methods.piecewise(given, generator, shape)
     elif not shape:
-        out = draws_by(method, given, generator)
+        out = draws_by(method, given, generator, None)
     else:
         out = np.empty(shape)
-        for place, shares in chunks(out, given):
-            part = Parameters(*shares)
-            missed = first_try(part, generator, place) if method == "auto" else None
-            if missed is None:
-                draws_by(method, part, generator, place)
-            elif missed.size:
-                place[missed] = draws_by(method, at(part, missed), generator, np.empty(missed.size))
+        for place, part in chunks(out, given):
+            missed = first_try(part, generator, place) if method == "auto" else ALL
+            if count := place[missed].size:
+                place[missed] = draws_by(method, at(part, missed), generator, count)
     return float(out) if size is None and not shape else np.asarray(out)
 
 
-def draws_by(method: Method, given: Parameters, rng: Generator, out: Values = None) -> Values:
-    """Draws by rejection from the method's proposal: enough to fill `out`, or else a scalar."""
-    mode, step, form = standardise(given)
-    proposal = methods.PROPOSALS[method](form)
-    y = one_offset(proposal, rng) if out is None else offsets(proposal, rng, out.size)
-    return given.in_data_units(y, mode, step, out)
-
-
-def chunks(out: FloatArray, columns: Sequence[Values]) -> Iterator[tuple[Values, Sequence[Values]]]:
-    """Flat, writable stretches of `out`, each with its share of the columns (scalars as given)."""
-    if out.ndim == 1 and out.size <= STRETCH and {c.shape for c in columns} <= {(), out.shape}:
-        yield out, columns  # a Gibbs step, which would notice the cost of an iterator
+def chunks(out: FloatArray, given: Parameters) -> Iterator[tuple[Values, Parameters]]:
+    """Flat, writable stretches of `out`, each with its share of the parameters."""
+    if out.ndim == 1 and out.size <= STRETCH and {c.shape for c in given} <= {(), out.shape}:
+        yield out, given  # a Gibbs step, which would notice the cost of an iterator
         return
     flags: Any = ["external_loop", "buffered"]
-    access: Any = [["readwrite"]] + [["readonly"]] * len(columns)
-    with np.nditer([out, *columns], flags, access, order="C", buffersize=STRETCH) as walk:
+    access: Any = [["readwrite"]] + [["readonly"]] * len(given)
+    with np.nditer([out, *given], flags, access, order="C", buffersize=STRETCH) as walk:
         for place, *shares in walk:
-            yield place, [s if c.ndim else c for s, c in zip(shares, columns, strict=True)]
+            yield place, given._make(s if c.ndim else c for s, c in zip(shares, given, strict=True))
 
 
 @np.errstate(all="ignore")
@@ -219,6 +204,5 @@ def measured_acceptance(
         return next(methods.samplers(form))[1].trials(count, rng=generator).acceptance_rate
     if method == "inverse":
         methods.check_precision(given)
-    proposal = methods.PROPOSALS[method](form)
     batches = (min(CHUNK, count - start) for start in range(0, count, CHUNK))
-    return float(sum(attempt(proposal, generator, n)[1].sum() for n in batches) / count)
+    return float(sum(attempt(method, form, generator, n)[1].sum() for n in batches) / count)

@@ -1,12 +1,10 @@
 """The methods: what each proposes, what share it keeps, and which jobs it must refuse.
 
-A proposal is made from the standard form, and holds one value of each field an element. `propose`
-gives n candidate offsets (a scalar if n is None), each with its chance of being kept. "piecewise"
-has no proposal of its own: it is the automatic envelope, built over the standard form.
+A proposal gives n candidate offsets in the standard form (a scalar if n is None), each with its
+chance of being kept. "piecewise" has none of its own: it is the automatic envelope.
 """
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
@@ -27,101 +25,75 @@ ORDINARY = 1e50  # a spread between this and its reciprocal can be squared witho
 MOST_OFFSET = 1e3  # of the mode from 0, in spreads: x - mode then loses three digits at most
 
 
-class Naive(Standard):
+def naive(form: Standard, rng: Generator, n: int | None) -> tuple[Values, Values]:
     """Draw from the whole normal, and keep what lands between the bounds."""
-
-    def propose(self, rng: Generator, n: int | None) -> tuple[Values, Values]:
-        outward = np.where(self.left > 0, -1, 1)
-        y = outward * (rng.standard_normal(n) - self.distance) / self.t
-        return y, (-self.left <= y) & (y <= self.right)
+    outward = np.where(form.left > 0, -1, 1)
+    y = outward * (rng.standard_normal(n) - form.distance) / form.t
+    return y, (-form.left <= y) & (y <= form.right)
 
 
-class Box(Standard):
+def box(form: Standard, rng: Generator, n: int | None) -> tuple[Values, Values]:
     """Throw darts at a rectangle as high as the density's maximum."""
-
-    def propose(self, rng: Generator, n: int | None) -> tuple[Values, Values]:
-        y = rng.random(n) * self.width - self.left
-        return y, np.exp(self.log_density(y))
+    y = rng.random(n) * form.width - form.left
+    return y, np.exp(form.log_density(y))
 
 
-class Exponential(NamedTuple):
+def exponential(form: Standard, rng: Generator, n: int | None) -> tuple[Values, Values]:
     """Robert's (1995) envelope, exp(t²/2 - |y|), cut at the bounds.
 
     It falls away on both sides of a mode inside the interval, and never keeps under exp(-1/2).
     """
-
-    t: Values
-    start: Values  # the integral of exp(-|y|) from 0 to the left end, which is negative
-    area: Values  # and from end to end
-
-    @classmethod
-    def over(cls, form: Standard) -> "Exponential":
-        start = np.expm1(-form.left)
-        return cls(form.t, start, -start - np.expm1(-form.right))
-
-    def draw(self, rng: Generator, n: int | None) -> tuple[Values, Values]:
-        """Draws of y, by inversion, and the log of the exponential's height there: -|y|."""
-        integral: Values = rng.random(n)
-        integral *= self.area
-        integral += self.start
-        log_height = np.log1p(-abs(integral))
-        return np.copysign(log_height, integral), log_height
-
-    def propose(self, rng: Generator, n: int | None) -> tuple[Values, Values]:
-        y, log_chance = self.draw(rng, n)
-        log_chance += 1  # becomes -t²(1 - |y|)²/2, in place
-        log_chance *= self.t
-        log_chance *= log_chance
-        log_chance *= -0.5
-        return y, np.exp(log_chance)
+    y, log_height = cut_exponential(form.left, form.right, rng.random(n))
+    return y, np.exp(-0.5 * ((log_height + 1) * form.t) ** 2)
 
 
-class Inverse(Standard):
+def inverse(form: Standard, rng: Generator, n: int | None) -> tuple[Values, Values]:
     """Invert the log survival function, whose fall from the mode is a cut exponential variate."""
-
-    def propose(self, rng: Generator, n: int | None) -> tuple[Values, Values]:
-        d = self.distance
-        top = special.log_ndtr(-d)
-        falls = [top - special.log_ndtr(-d - self.t * end) for end in (self.left, self.right)]
-        side, change = Exponential.over(Standard(self.t, *falls)).draw(rng, n)
-        z = -special.ndtri_exp(top + change)
-        # Far out ndtri_exp keeps only 12 digits. The slope there is -1 a step: a Newton correction.
-        away = (z - d) / self.t + (special.log_ndtr(-z) - top - change)
-        return np.copysign(away, side), np.isfinite(away)  # a uniform of exactly 0 can give inf
+    d = form.distance
+    top = special.log_ndtr(-d)
+    left, right = (top - special.log_ndtr(-d - form.t * end) for end in (form.left, form.right))
+    side, change = cut_exponential(left, right, rng.random(n))
+    z = -special.ndtri_exp(top + change)
+    # Far out ndtri_exp keeps only 12 digits. The slope there is -1 a step: a Newton correction.
+    away = (z - d) / form.t + (special.log_ndtr(-z) - top - change)
+    return np.copysign(away, side), np.isfinite(away)  # a uniform of exactly 0 can give inf
 
 
-Proposal: TypeAlias = Naive | Box | Exponential | Inverse
+def cut_exponential(left: Values, right: Values, uniforms: Values) -> tuple[Values, Values]:
+    """Draws of y from exp(-|y|) on [-left, right], by inversion, and the log of its height."""
+    start = np.expm1(-left)  # the integral from 0 to the left end, which is negative
+    integral = start - uniforms * (start + np.expm1(-right))
+    log_height = np.log1p(-abs(integral))
+    return np.copysign(log_height, integral), log_height
 
-PROPOSALS: dict[str, Callable[[Standard], Proposal]] = {
-    "auto": Exponential.over,
-    "naive": Naive._make,
-    "box": Box._make,
-    "exponential": Exponential.over,
-    "inverse": Inverse._make,
+
+PROPOSALS = {
+    "auto": exponential,
+    "naive": naive,
+    "box": box,
+    "exponential": exponential,
+    "inverse": inverse,
 }
 
 
 def samplers(form: Standard) -> Iterator[tuple[Values, Sampler]]:
     """A sampler for each distinct element of `form`, with a mask of the elements that it serves."""
-    t, left, right = np.broadcast_arrays(*form)
-    kinds = np.full(t.shape, -1, dtype=np.int16)  # the place of each element in `distinct`
-    distinct: list[Standard] = []
-    while kinds.min(initial=0) < 0:
-        if len(distinct) == MOST_ENVELOPES:
-            raise ValueError(
-                'method="piecewise" builds an envelope for each distinct set of parameters, '
-                f"and there are more than {MOST_ENVELOPES}. {REMEDY}"
-            )
-        first = kinds.argmin()
-        one = Standard(t.flat[first], left.flat[first], right.flat[first])
-        kinds[(t == one.t) & (left == one.left) & (right == one.right)] = len(distinct)
-        distinct.append(one)
-    for kind, one in enumerate(distinct):
-        yield kinds == kind, Sampler(logpdf=one.log_density, domain=(-one.left, one.right))
+    elements = np.stack(np.broadcast_arrays(*form), axis=-1)
+    distinct = np.unique(elements.reshape(-1, len(form)), axis=0)
+    if len(distinct) > MOST_ENVELOPES:
+        raise ValueError(
+            'method="piecewise" builds an envelope for each distinct set of parameters, '
+            f"and there are more than {MOST_ENVELOPES}. {REMEDY}"
+        )
+    for one in map(Standard._make, distinct):
+        mask = (form.t == one.t) & (form.left == one.left) & (form.right == one.right)
+        yield mask, Sampler(logpdf=one.log_density, domain=(-one.left, one.right))
 
 
 def sampler_in_data_units(given: Parameters) -> Sampler | None:
     """A sampler whose draws need no scaling, for one interval of ordinary size and place."""
+    if given.shape():
+        return None
     mode, step, form = standardise(given)
     spread = step * min(form.width, 1)
     if not (1 / ORDINARY < spread <= step < ORDINARY and abs(mode) < MOST_OFFSET * spread):
@@ -129,15 +101,14 @@ def sampler_in_data_units(given: Parameters) -> Sampler | None:
     return Sampler(logpdf=lambda x: form.log_density((x - mode) / step), domain=given[:2])
 
 
-def piecewise_offsets(form: Standard, rng: Generator, shape: tuple[int, ...]) -> FloatArray:
-    """Draws of the offset, in an array of the given shape."""
-    if np.broadcast(*form).size == 1:
-        return np.asarray(next(samplers(form))[1].sample(shape, rng=rng))
+def piecewise(given: Parameters, rng: Generator, shape: tuple[int, ...]) -> FloatArray:
+    """Draws for any intervals, each from the envelope of its standard form."""
+    mode, step, form = standardise(given)
     y = np.empty(shape)
     for mask, sampler in samplers(form):
         places = np.broadcast_to(mask, shape)
         y[places] = sampler.sample(int(places.sum()), rng=rng)
-    return y
+    return given.in_data_units(y, mode, step)
 
 
 def exact_rate(given: Parameters, method: Method) -> Values:
@@ -155,7 +126,7 @@ def exact_rate(given: Parameters, method: Method) -> Values:
     elif method == "box":
         envelope = form.width
     else:
-        envelope = np.exp(form.t**2 / 2) * Exponential.over(form).area
+        envelope = np.exp(form.t**2 / 2) * -(np.expm1(-form.left) + np.expm1(-form.right))
     return np.minimum(form.mass() / envelope, 1)
 
 

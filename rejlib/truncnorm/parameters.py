@@ -92,11 +92,11 @@ class Parameters(NamedTuple):
         b = (upper - origin) / step if upper.ndim or upper < np.inf else upper
         return a, b
 
-    def in_data_units(self, y: Values, origin: Values, step: Values, out: Values = None) -> Values:
+    def in_data_units(self, y: Values, origin: Values, step: Values) -> Values:
         """origin + step·y, overwriting y. Only rounding can take it past a bound."""
         y *= step
         y += origin
-        return clip(y, self.lower, self.upper, out)
+        return clip(y, self.lower, self.upper, y if y.ndim else None)
 
     def shape(self, size: Size = None) -> tuple[int, ...]:
         """The shape of the result, by NumPy's rules for ``size``."""

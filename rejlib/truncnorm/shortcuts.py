@@ -23,6 +23,7 @@ from rejlib.arrays import FloatArray, IndexArray
 from rejlib.loop import accepts
 from rejlib.truncnorm.parameters import END, HUGE, Parameters, Values, at, everywhere
 
+ALL = slice(None)
 WORTH_THE_STRIPS = 2000  # draws that repay their fixed cost; fewer are quicker by inversion
 SURVEYED = 31  # elements that stand for the rest
 LEAST_MASS = 2e-3  # of an interval that spans enough strips to keep nine darts in ten
@@ -33,15 +34,15 @@ REACH = 4  # of the guide table, either side of 0: only a few strips lie further
 GUIDES_PER_UNIT = 2**10  # bounds are rounded outwards to this grid, which wastes a dart in 1,000
 
 
-def first_try(given: Parameters, rng: Generator, out: FloatArray) -> IndexArray | None:
-    """Draw into `out`, and return the places missed; or None, if it is not worth trying."""
+def first_try(given: Parameters, rng: Generator, out: FloatArray) -> IndexArray | slice:
+    """Draw into `out`, and return the places missed: all, if it is not worth trying."""
     few = out.size < WORTH_THE_STRIPS
     if not (few or mostly_near_the_peak(given, out.size)) or not everywhere(given.scale < HUGE):
-        return None
+        return ALL
     a, b = given.bounds_from(given.loc, given.scale)
     z = (inversion if few else darts)(a, b, rng, out)
     missed = (~((a < z) & (z < b))).nonzero()[0]
-    given.in_data_units(z, given.loc, given.scale, out)
+    given.in_data_units(z, given.loc, given.scale)
     return missed
 
 
