@@ -11,8 +11,7 @@ from rejlib.loop import HOPELESS_RATE
 from rejlib.trials import Trials
 
 MAX_RECORD_BYTES = 2e9  # what a laptop can spare
-SPARE_DEVIATIONS = 2  # darts beyond the expected need: enough in all but a few calls in a hundred
-SPARE_SHARE = 0.005  # more still, so that a large record is as good as never copied
+SPARE_DEVIATIONS = 3  # darts beyond the expected need, so that a large record is seldom copied
 WITHOUT_REJECTION = (
     "Reject nothing: draw a vector of standard normals, and scale it to the length U**(1/dim), "
     "with U uniform."
@@ -61,7 +60,7 @@ def in_ball(size: int, dim: int = 2, *, orthant: bool = False, rng: Seed = None)
 def _darts(size: int, dim: int, orthant: bool, rng: Generator) -> tuple[FloatArray, BoolArray]:
     """Points of the cube up to the last of `size` in the ball, and which of them are in it."""
     rate = _affordable_rate(size, dim)
-    spare = SPARE_DEVIATIONS * math.sqrt(size) + SPARE_SHARE * size
+    spare = SPARE_DEVIATIONS * math.sqrt(size)
     points = rng.random((math.ceil((size + spare) / rate), dim))
     if not orthant:
         points *= 2
@@ -80,11 +79,9 @@ def _affordable_rate(size: int, dim: int) -> float:
     log_rate = dim / 2 * math.log(math.pi / 4) - math.lgamma(dim / 2 + 1)
     rate = math.exp(log_rate)
     if rate < HOPELESS_RATE:
-        digits = -log_rate / math.log(10)
-        odds = f"{1 / rate:.0e}" if rate > np.finfo(float).tiny else f"10**{digits:.0f}"
         raise BudgetError(
-            f"In {dim:,} dimensions only about one candidate in {odds} lands in the ball. "
-            + WITHOUT_REJECTION
+            f"In {dim:,} dimensions only about one candidate in 10**{-log_rate / math.log(10):.0f} "
+            f"lands in the ball. {WITHOUT_REJECTION}"
         )
     bytes_each = 8 * (dim + 2) + 1  # a candidate, its uniform, its envelope and its verdict
     if size > (most := int(MAX_RECORD_BYTES * rate / bytes_each)):

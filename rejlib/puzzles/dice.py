@@ -22,7 +22,6 @@ SURPRISE_BITS = 128  # a source is called stuck on evidence of probability under
 POOL_BITS = 16  # the pool's reserve: under one round in 2**16 is rejected
 MAX_FRACTION_BITS = 2**20  # reducing a longer fraction would take many seconds
 DECIMAL_TERMS = 64  # of a series that at least halves each time: past a float's last digit
-SHORT_SUM = 256  # terms that are quicker to add in turn than to split
 
 
 def convert(source: Die, n: int, m: int, strategy: Strategy = "reuse") -> Die:
@@ -146,7 +145,8 @@ def _calls_with_reuse(n: int, m: int) -> Fraction:
     for period in range(1, int(MAX_FRACTION_BITS / math.log2(n)) + 2):
         power = power * n % coprime
         if power == 1 % coprime:
-            head, cycle = _partial_sum(n, m, 0, lead_in), _partial_sum(n, m, lead_in, period)
+            head = _partial_sum(n, m, 1 % m, lead_in)
+            cycle = _partial_sum(n, m, pow(n, lead_in, m), period)
             return (head + Fraction(cycle, n**period - 1)) / n**lead_in
     certain = _rolls_to_reach(m, n)
     calls = certain + sum(pow(n, k, m) / n**k for k in range(certain, certain + DECIMAL_TERMS))
@@ -156,16 +156,13 @@ def _calls_with_reuse(n: int, m: int) -> Fraction:
     )
 
 
-def _partial_sum(n: int, m: int, start: int, count: int) -> int:
-    """`count` terms of that sum from k = `start`, multiplied by n**(start + count)."""
-    if count > SHORT_SUM:  # halves keep the long multiplications few
-        half = count // 2
-        first = _partial_sum(n, m, start, half)
-        return first * n ** (count - half) + _partial_sum(n, m, start + half, count - half)
-    total, remainder = 0, pow(n, start, m)
-    for _ in range(count):
-        total, remainder = (total + remainder) * n, remainder * n % m
-    return total
+def _partial_sum(n: int, m: int, remainder: int, count: int) -> int:
+    """`count` terms of that sum, from the k that leaves `remainder`, times n**(k + count)."""
+    if count == 1:
+        return remainder * n
+    half = count // 2  # halves keep the long multiplications few
+    first = _partial_sum(n, m, remainder, half) * n ** (count - half)
+    return first + _partial_sum(n, m, remainder * pow(n, half, m) % m, count - half)
 
 
 def _rolls_to_reach(cases: int, n: int) -> int:
