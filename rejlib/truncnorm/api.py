@@ -128,7 +128,8 @@ def chunks(out: FloatArray, given: Parameters) -> Iterator[tuple[Values, Paramet
     access: Any = [["readwrite"]] + [["readonly"]] * len(given)
     with np.nditer([out, *given], flags, access, order="C", buffersize=STRETCH) as walk:
         for place, *shares in walk:
-            yield place, given._make(s if c.ndim else c for s, c in zip(shares, given, strict=True))
+            columns = [s if c.ndim else c for s, c in zip(shares, given, strict=True)]
+            yield place, Parameters(*columns)
 
 
 @np.errstate(all="ignore")
