@@ -78,8 +78,7 @@ PROPOSALS = {
 
 def samplers(form: Standard) -> Iterator[tuple[Values, Sampler]]:
     """A sampler for each distinct element of `form`, with a mask of the elements that it serves."""
-    elements = np.stack(np.broadcast_arrays(*form), axis=-1)
-    distinct = np.unique(elements.reshape(-1, len(form)), axis=0)
+    distinct = sorted(set(np.broadcast(*form)))
     if len(distinct) > MOST_ENVELOPES:
         raise ValueError(
             'method="piecewise" builds an envelope for each distinct set of parameters, '
