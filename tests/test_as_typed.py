@@ -110,7 +110,7 @@ LOG_DENSITIES = {
     "a list over data": (lambda m: np.sum([-((d - m) ** 2) / 8 for d in DATA]), (-3, 5)),
     "a helper with an if": (lambda m: -sum(huber(d - m) for d in DATA), (-3, 5)),
     "a Series with a gap": (lambda m: -((SERIES - m) ** 2).mean() / 2, (-7, 9)),
-    "a DataFrame": (lambda m: -0.5 * ((m - FRAME) ** 2).mean().sum(), (-3, 5)),
+    "a DataFrame's columns": (lambda m: -sum(((m - FRAME[i]) ** 2).mean() for i in FRAME), (-3, 5)),
     "logsumexp": (lambda x: special.logsumexp([-x * x, -((x - 4) ** 2) - 1], axis=0), (-5, 9)),
     "a variance": (lambda b: -15 * np.log(np.var(DATA - b * np.arange(30))), (-1, 1)),
     "an assertion": (lambda s: -2000 - math.log(s) - math.sqrt(1 - s), (0.1, 1)),

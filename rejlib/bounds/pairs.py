@@ -85,7 +85,7 @@ class Pair:
         space = target_space(source, domain, proposal.space.discrete, proposal.space.event_shape)
         if space.d != proposal.space.d:
             raise ValueError("The target and the proposal have different numbers of variables.")
-        if proposal.is_periodic and max(-space.lower[0], space.upper[0]) > np.pi:
+        if proposal.period and max(-space.lower[0], space.upper[0]) > np.pi:
             raise BoundError(
                 f"No c exists: the proposal misses part of the target. {proposal} draws only from "
                 "-π to π. Give that domain, or leave the proposal out.",

@@ -1,7 +1,7 @@
 """From what users pass, a function or a distribution and perhaps a domain, to a `Density`."""
 
-import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -14,11 +14,9 @@ from rejlib.densities.distributions import Distribution, is_distribution
 from rejlib.densities.function import MOST_LISTED, Convention, Function
 from rejlib.densities.traceable import TraceableDensity
 from rejlib.errors import ProofError
-from rejlib.intervals import trace
 from rejlib.space import Space, as_space
 
 PLAIN_NAMES, LOG_NAMES = ("pdf", "pmf"), ("logpdf", "logpmf")
-COUNTING_NAMES = ("factorial", "comb", "pmf", "logpmf")
 
 Tracing: TypeAlias = Literal["always", "if possible", "never"]
 
@@ -72,7 +70,7 @@ def target_space(source: Source, domain: Any, discrete: Any, event_shape: Any = 
             kind = "discrete" if given.discrete else "continuous"
             raise ValueError(f"{given} is {kind}: leave discrete= out.")
         discrete = on_integers
-    if domain is None and given.is_periodic:
+    if domain is None and given.period:
         domain = given.period
     shape = given.event_shape
     space = as_space(domain, discrete, event_shape if shape is None else shape)
@@ -102,22 +100,17 @@ def as_density(
             tracing = "if possible"
     called: Any = given.log_density if given else source.given
     function = Function(called, space, probes, convention)
-    density = _density(function, source, space, tracing)
-    if not given and (
-        plainer := contract.for_plain_numbers(function, space, getattr(density, "trace", None))
-    ):
-        return _density(plainer, source, space, tracing)
-    return density
+    density = _density(function, source, tracing)
+    plainer = not given and contract.for_plain_numbers(function, getattr(density, "trace", None))
+    return _density(plainer, source, tracing) if plainer else density
 
 
-def _density(function: Function, source: Source, space: Space, tracing: Tracing) -> Density:
-    given, (batch, shape, unpack, *_) = source.distribution, function.convention
+def _density(function: Function, source: Source, tracing: Tracing) -> Density:
+    given, space = source.distribution, function.space
     if tracing != "never":
         try:
-            ends, whole = (space.lower[0], space.upper[0]), space.discrete.tolist()
-            formula = given.formula(ends) if given and given.from_scipy else function.for_tracing
-            traced = trace(formula, shape, batch=batch, unpack=unpack, integer=whole)
-            return Traced(traced, function, space, source.is_log, given)
+            formula = given.formula(space) if given and given.from_scipy else None
+            return Traced(function.traced(formula), function, space, source.is_log, given)
         except ProofError:
             if tracing == "always" and space.count > MOST_LISTED:
                 raise
@@ -135,10 +128,8 @@ def as_target(
     if discrete is not None or space.has_integers or isinstance(source.given, Distribution):
         return as_density(source, space, tracing, probes)
     try:
-        formula = target = as_density(source, space, tracing, probes)
-        if tracing == "never" and _mentions_counting(source.given):
-            formula = as_density(source, space, "if possible", probes)
-        if not (isinstance(formula, Traced) and formula.log_trace.counts):
+        target = as_density(source, space, tracing, probes)
+        if not _counts(target, tracing):
             return target
     except (TypeError, IndexError) as error:  # as math.factorial and w[x] raise, on fractions
         try:
@@ -153,18 +144,9 @@ def as_target(
     )
 
 
-def _mentions_counting(function: Any, depth: int = 3) -> bool:
-    """Whether its code, or a helper's, has the name of a function of integers in it."""
-    function = getattr(function, "func", getattr(function, "pyfunc", function))
-    if not (inspect.isfunction(function) or inspect.ismethod(function)):
-        function = type(function).__call__
-    if not (depth and hasattr(function, "__code__")):
-        return False
-    if set(COUNTING_NAMES) & {*function.__code__.co_names, *function.__code__.co_freevars}:
-        return True
-    try:
-        seen = inspect.getclosurevars(function)
-    except ValueError:  # one of them has no value yet
-        return False
-    helpers = filter(inspect.isfunction, [*seen.globals.values(), *seen.nonlocals.values()])
-    return any(_mentions_counting(helper, depth - 1) for helper in helpers)
+def _counts(target: Density, tracing: Tracing) -> bool:
+    """Whether its trace shows a function of integers. One is made for the asking."""
+    if tracing == "never":
+        with suppress(ProofError, ValueError):
+            return target.function.traced().counts
+    return isinstance(target, Traced) and target.trace.counts

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rejlib.arrays import BoolArray, FloatArray
 from rejlib.densities.function import MOST_LISTED, Function
 from rejlib.errors import OTHER_WAYS, DensityError, ProofError, Unfaithful, show
-from rejlib.intervals import Trace, trace
+from rejlib.intervals import Trace
 from rejlib.space import Space
 
 TOLERANCE = 1e-4  # on the log-density: above float32's rounding, and below what draws could show
@@ -61,7 +61,7 @@ def beside(
     return x
 
 
-def for_plain_numbers(function: Function, space: Space, traced: Trace | None) -> Function | None:
+def for_plain_numbers(function: Function, traced: Trace | None) -> Function | None:
     """The function as called on plain numbers, if it then means something else: that counts.
 
     After ``p = x``, ``p *= x`` changes x too only in an array; and only in NumPy is True + True 1.
@@ -69,8 +69,8 @@ def for_plain_numbers(function: Function, space: Space, traced: Trace | None) ->
     """
     if function.convention.event_shape and not function.convention.unpack:
         return None
-    plain = function.called(batch=False, integers=True, plain=True)
-    if not traced or (traced.uses(np.invert) and _is_refused(plain, space)):
+    space, plain = function.space, function.called(batch=False, integers=True, plain=True)
+    if not traced or (traced.uses(np.invert) and _is_refused(plain)):
         plain = function.called(batch=False)
     x = function.probes
     if traced:
@@ -88,12 +88,11 @@ def for_plain_numbers(function: Function, space: Space, traced: Trace | None) ->
     return plain if (np.abs(theirs - ours) > TOLERANCE * np.abs(ours)).any() else None
 
 
-def _is_refused(function: Function, space: Space) -> bool:
+def _is_refused(function: Function) -> bool:
     """Whether its trace is, as when it inverts one of Python's truth values."""
-    _, shape, unpack, *_ = function.convention
     try:
-        trace(function.for_tracing, shape, batch=False, unpack=unpack, integer=[*space.discrete])
-    except (ProofError, ValueError, TypeError):
+        function.traced()
+    except (ProofError, ValueError):
         return True
     return False
 

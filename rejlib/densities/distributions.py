@@ -68,7 +68,6 @@ class Distribution:
             self.loc, self.scale = float(member.loc), float(member.scale)
         if member and self.family == "vonmises" and member.family.b == np.inf:
             self.period = self.loc - np.pi * self.scale, self.loc + np.pi * self.scale
-        self.is_periodic = self.period is not None
 
     def _event_shape(self) -> tuple[int, ...] | None:
         source = self.source
@@ -104,9 +103,9 @@ class Distribution:
             return lambda x: np.reshape(self._by_method(self.source, x), len(x))
         return self.source.logpmf if self.discrete else self.source.logpdf
 
-    def formula(self, ends: Domain | None) -> Callable[..., Any]:
-        """The same for `trace`, if this is one of SciPy's. It need be right only between `ends`."""
-        member, method = self._member, self._method()
+    def formula(self, space: Space) -> Callable[..., Any]:
+        """The same for `trace`, if this is one of SciPy's. It need be right only on the space."""
+        member, method, ends = self._member, self._method(), (space.lower[0], space.upper[0])
         if self.off_integers:
             raise ProofError(f"The values of {self} are not whole numbers.\n{OTHER_WAYS}")
         if member and member.is_followed(method) and "_ProbabilityDistribution" not in self._kinds:

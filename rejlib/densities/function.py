@@ -1,6 +1,7 @@
 """Call the user's function in the way that it was written to be called."""
 
 import inspect
+import re
 import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejlib.arrays import PLAIN_NUMBERS, FloatArray, refuse_units_and_masks
-from rejlib.intervals import follow
+from rejlib.intervals import Trace, trace
 from rejlib.space import Space
 
 SECONDS_PER_CALL = 0.01  # a slow function is one with large arrays inside, so this bounds memory
@@ -51,9 +52,9 @@ class Function:
         # np.vectorize casts a whole batch to the type of its first value.
         self._is_of_one_point = type(function) is np.vectorize
         self.source = function.pyfunc if self._is_of_one_point else function  # type: ignore[attr-defined]
-        self._discrete, self._batch = space.discrete.tolist(), len(probes)
-        self._space, self.probes = space, probes
-        self.convention = convention or self._convention(space, probes)
+        self.space, self.probes, self._batch = space, probes, len(probes)
+        self._discrete = space.discrete.tolist()
+        self.convention = convention or self._convention(probes)
         self.dearness = 1 if self.convention.batch else ONE_BY_ONE
 
     def __call__(self, x: NDArray[Any], seconds: float = np.inf, alone: bool = False) -> FloatArray:
@@ -71,7 +72,7 @@ class Function:
     def called(self, **changes: Any) -> "Function":
         """The same function, under another convention."""
         convention = self.convention._replace(**changes)
-        return Function(self.source, self._space, self.probes, convention)
+        return Function(self.source, self.space, self.probes, convention)
 
     @cached_property
     def on_arrays(self) -> "Function":
@@ -80,17 +81,16 @@ class Function:
         is_refused = self._is_of_one_point or self._attempt(self.probes, other.convention)
         return self if is_refused else other
 
-    def for_tracing(self, *x: Any) -> Any:
-        """The function of stand-ins for its arguments, as its convention has them."""
-        if self.convention.plain:
-            x = tuple(
-                a if whole else follow(float)(a) for a, whole in zip(x, self._discrete, strict=True)
-            )
-        return follow(self.source)(*x)
+    def traced(self, formula: Callable[..., Any] | None = None) -> Trace:
+        """Its trace; or that of a `formula` for it, which is called in the same way."""
+        batch, shape, unpack, _, plain = self.convention
+        function, whole = formula or self.source, self._discrete
+        return trace(function, shape, batch=batch, unpack=unpack, integer=whole, plain=plain)
 
+    @np.errstate(all="ignore")
     def _together(self, x: NDArray[Any]) -> FloatArray:
         try:
-            return _as_values(self._raw(x, self.convention), len(x))
+            return _as_values(self.source(*self._arguments(x, self.convention)), len(x))
         except Exception:  # find the points that are to blame
             return self.alone(x)
 
@@ -98,7 +98,7 @@ class Function:
     def alone(self, x: NDArray[Any]) -> FloatArray:
         """The value at each point when the function is given that point and no other."""
         values = []
-        for arguments in self._one_by_one(x, self.convention):
+        for arguments in self._apart(x, self.convention):
             try:
                 value = self.source(*arguments)
                 is_plain = type(value) in PLAIN_NUMBERS
@@ -109,17 +109,11 @@ class Function:
 
     def error_at(self, x: Any) -> Exception | None:
         """What the function raises at one point, if overflow counts as an error."""
-        try:
-            with np.errstate(all="ignore", over="raise"):
-                arguments = next(self._one_by_one(np.asarray(x)[None], self.convention))
-                _as_values(self.source(*arguments), 1)
-        except Exception as error:
-            return error
-        return None
+        return self._attempt(np.asarray(x)[None], self.convention, overflow="raise")
 
-    def _convention(self, space: Space, probes: NDArray[Any]) -> Convention:
+    def _convention(self, probes: NDArray[Any]) -> Convention:
         """The first convention under which the function gives one value for each point."""
-        errors = []
+        errors, space = [], self.space
         for convention in _conventions(self.source, space):
             if convention.batch and self._is_of_one_point:
                 continue
@@ -134,28 +128,24 @@ class Function:
             errors.append(error)
         # Its complaint about one point is plainer than NumPy's about an array, unless it indexes x.
         error = next((e for e in errors[1:2] if not isinstance(e, IndexError)), errors[0])
-        if isinstance(error, TypeError) and (
-            "'bitwise_xor'" in str(error) or "for ^" in str(error)
-        ):
+        if isinstance(error, TypeError) and re.search(r"'bitwise_xor'|for \^", str(error)):
             raise ValueError("The function uses ^, but Python writes a power as x**2.") from error
         error.add_note(f"The density was tried at points of {space}. {ONE_VALUE_EACH}")
         raise error
 
-    def _attempt(self, x: NDArray[Any], convention: Convention) -> Exception | None:
+    def _attempt(
+        self, x: NDArray[Any], convention: Convention, overflow: Any = "ignore"
+    ) -> Exception | None:
+        """What goes wrong in one call, if anything does."""
+        together = convention.batch
+        arguments = self._arguments(x, convention) if together else next(self._apart(x, convention))
         try:
-            values = self._raw(x, convention)
-            if np.size(values) != len(x):  # a constant, too, is called a point at a time
-                raise _misshapen(values, len(x))
-            _as_values(values, len(x))
+            with np.errstate(all="ignore", over=overflow):
+                values = self.source(*arguments)
+            _as_values(values, len(x))  # so a constant is called a point at a time
         except Exception as error:
             return error
         return None
-
-    @np.errstate(all="ignore")
-    def _raw(self, x: NDArray[Any], convention: Convention) -> Any:
-        if convention.batch:
-            return self.source(*self._arguments(x, convention))
-        return self.source(*next(self._one_by_one(x, convention)))
 
     def _arguments(self, x: NDArray[Any], convention: Convention) -> list[NDArray[Any]]:
         """A copy of the points, which the function may change."""
@@ -167,7 +157,7 @@ class Function:
         dtype = int if convention.integers and all(self._discrete) else float
         return [x.astype(dtype).reshape(len(x), *convention.event_shape)]
 
-    def _one_by_one(self, x: NDArray[Any], convention: Convention) -> Iterator[tuple[Any, ...]]:
+    def _apart(self, x: NDArray[Any], convention: Convention) -> Iterator[tuple[Any, ...]]:
         arguments: list[Any] = self._arguments(x, convention)
         if convention.batch:
             arguments = [a[:, None] for a in arguments]
@@ -221,15 +211,11 @@ def _as_values(result: Any, n: int) -> FloatArray:
     if result is None:
         raise TypeError("The function returned None. Is a `return` missing?")
     values = np.asarray(result)
+    if values.size != n or (n > 1 and len(values) != n):
+        raise ValueError(
+            f"For {n} point{'s' * (n > 1)} the density returned shape {values.shape}. "
+            + ONE_VALUE_EACH
+        )
     if values.dtype.kind not in "biufO":
         raise TypeError(f"The density must return real numbers, not {values.ravel()[:1]!r}.")
-    if values.size != n or (n > 1 and len(values) != n):
-        raise _misshapen(values, n)
     return values.astype(float, copy=False).ravel()
-
-
-def _misshapen(values: Any, n: int) -> ValueError:
-    return ValueError(
-        f"For {n} point{'s' * (n > 1)} the density returned shape {np.shape(values)}. "
-        + ONE_VALUE_EACH
-    )

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rejlib.arrays import PLAIN_NUMBERS, FloatArray, refuse_units_and_masks
+from rejlib.arrays import PLAIN_NUMBERS, BoolArray, FloatArray, refuse_units_and_masks
 from rejlib.densities.arguments import Source, as_density, as_target, target_space
 from rejlib.densities.contract import as_logs, differ
+from rejlib.densities.density import Traced
 from rejlib.densities.function import Function
 from rejlib.errors import ProofError, show
 from rejlib.intervals import follow
@@ -37,39 +38,31 @@ class Parameters:
         self.limits: dict[tuple[int, int], Any] = {}  # the moving ends, by axis and side
         if moving:
             self._follow(moving, as_ends(first).reshape(-1, 2))
+        for name in self.names:
+            if not (_takes(source.given, name) or _takes(domain, name)):
+                raise TypeError(
+                    f"given has {name!r}, which neither the function nor the domain names."
+                )
         joint = _joint(source, self.names, self.variables, list(self.limits), moving)
-        if unused := set(self.names) - {
-            *_named(source.given, self.names),
-            *_named(domain, self.names),
-        }:
-            raise TypeError(
-                f"given has {min(unused)!r}, which neither the function nor the domain names."
-            )
         is_range = [isinstance(ranges[name], range) for name in self.names]
-        self.space = as_space(
-            ends, np.logical_or(is_range, _needed_whole(joint, self.variables, self.space))
-        )
+        self.space = as_space(ends, _needed_whole(joint, self.variables, self.space) | is_range)
         self.target = as_target(joint, self.variables.times(self.space), discrete, "always")
 
     def _follow(self, moving: Callable[[Any], Any], first: FloatArray) -> None:
         """Trace each finite end of the domain, so that it can be pickled and cannot change."""
         shape, whole = self.variables.event_shape, self.variables.discrete
         shares = np.random.default_rng(0).random((self.space.d, CHECKED))
-        values = self.space.rounded(
-            self.space.covered.lower + shares * np.ptp(self.space.covered, 0)
-        )
+        lower, upper = self.space.covered
+        values = self.space.rounded(lower + shares * (upper - lower))
         for axis, side in np.argwhere(np.isfinite(first)).tolist():
 
             def end(*values: Any, axis: int = axis, side: int = side) -> Any:
                 return (moving(values)[axis] if shape else moving(values))[side]
 
-            limit: Any = as_density(Source(end, is_log=True), self.space, "always")
-            if (
-                not hasattr(limit, "trace")
-                or differ(limit(values.T), limit.function(values.T)).any()
-            ):
+            limit = as_density(Source(end, is_log=True), self.space, "always")
+            if type(limit) is not Traced or differ(limit(values.T), limit.function(values.T)).any():
                 raise ProofError("The domain cannot be traced. Write its ends as plain formulas.")
-            self.limits[axis, side] = limit
+            self.limits[axis, side] = limit.trace
         is_bounded = np.isfinite(first) & ~whole[:, None]
         ends = np.where(is_bounded, np.arange(2) * is_bounded[:, :1], [-np.inf, np.inf])
         self.variables = as_space(ends if shape else ends[0], whole)
@@ -86,11 +79,9 @@ class Parameters:
         if not isinstance(given, Mapping) or given.keys() != set(self.names):
             wanted = ", ".join(f'"{name}": ...' for name in self.names)
             raise TypeError(f"This sampler needs a value for each parameter: given={{{wanted}}}.")
-        if not shape and all(
-            map(self._is_plain, range(len(self.names)), map(given.get, self.names))
-        ):
-            return [np.array([given[name]], float) for name in self.names], shape
         arrays = [self._checked(axis, given[name]) for axis, name in enumerate(self.names)]
+        if not shape and not any(array.ndim for array in arrays):  # a single draw cannot wait
+            return [array[None] for array in arrays], shape
         try:
             shape = np.broadcast_shapes(shape, *[array.shape for array in arrays])
         except ValueError:
@@ -100,48 +91,38 @@ class Parameters:
             ) from None
         return [np.broadcast_to(array, shape).reshape(-1) for array in arrays], shape
 
-    def _is_plain(self, axis: int, value: Any) -> bool:
-        """Whether it is one number that is plainly right. A single draw cannot wait for more."""
-        lower, upper, is_whole = (each[axis] for each in self.space.axes)
-        return (
-            type(value) in PLAIN_NUMBERS
-            and lower <= value <= upper
-            and not (is_whole and value % 1)
-        )
-
     def _checked(self, axis: int, given: Any) -> FloatArray:
-        name, lower, upper = self.names[axis], self.space.lower[axis], self.space.upper[axis]
+        name, (lower, upper, is_whole) = self.names[axis], [each[axis] for each in self.space.axes]
+        if (
+            type(given) in PLAIN_NUMBERS
+            and lower <= given <= upper
+            and not (is_whole and given % 1)
+        ):
+            return np.array(given, float)
         refuse_units_and_masks(given, name)
         raw = np.asarray(given)
         if raw.dtype.kind not in "biufO":
             raise TypeError(f"{name} must be a real number or an array of them, not {given!r:.60}.")
-        values, is_whole = raw.astype(float, copy=False), self.space.discrete[axis]
-        if (
-            lower <= values.min(initial=upper)
-            and values.max(initial=lower) <= upper
-            and not is_whole
-        ):
+        values = raw.astype(float, copy=False)
+        is_inside = lower <= values.min(initial=upper) and values.max(initial=lower) <= upper
+        if is_inside and not is_whole:
             return values
         kind = raw.dtype.type if raw.dtype.kind == "f" else float  # float32 rounds the ends too
-        is_right = (
-            (kind(lower) <= values) & (values <= kind(upper)) & ~(is_whole & (values % 1 > 0))
-        )
-        for index in np.argwhere(~is_right)[:1].tolist():
+        is_right = (kind(lower) <= values) & (values <= kind(upper))
+        for index in np.argwhere(~is_right | (is_whole & (values % 1 > 0)))[:1].tolist():
             raise ValueError(
                 f"{name}{index or ''} is {values[tuple(index)]:.15g}, but must be "
-                f"{'a whole number ' * bool(is_whole)}from {lower:.15g} to {upper:.15g}. Change "
+                f"{'a whole number ' * is_whole}from {lower:.15g} to {upper:.15g}. Change "
                 "the value, or make a sampler with another range in given=."
             )
         return values.clip(lower, upper)
 
     def placed(self, u: NDArray[Any], values: Any, undo: bool = False) -> NDArray[Any]:
         """The columns x that the variables u stand for, at these values; or the other way round."""
-        if not self.limits:
-            return u
         rows, x = np.transpose(values), u.astype(float)
         for axis, is_whole in enumerate(self.variables.discrete):
             limits = [self.limits.get((axis, side)) for side in (0, 1)]
-            lower, upper = (limit and limit.trace.replay(rows) for limit in limits)
+            lower, upper = (limit and limit.replay(rows) for limit in limits)
             origin, unit = _frame(lower, upper)
             for i in np.flatnonzero(~(np.isfinite(origin) & (unit > 0 - is_whole)))[:1]:
                 raise ValueError(f"The domain is empty or NaN for {self.show(rows[i])}.")
@@ -164,10 +145,8 @@ def _ranges(given: Any) -> tuple[list[str], FloatArray, list[bool]]:
     pairs = {n: (r[0], r[-1]) if isinstance(r, range) and r else r for n, r in pairs.items()}
     for name, pair in pairs.items() or [("k", None)]:
         refuse_units_and_masks(pair, name)
-        if (
-            np.asarray(pair, object).shape != (2,)
-            or not -np.inf < as_ends(pair)[0] < as_ends(pair)[1] < np.inf
-        ):
+        lower, upper = as_ends(pair) if np.asarray(pair, object).shape == (2,) else (0, 0)
+        if not -np.inf < lower < upper < np.inf:
             raise ValueError(
                 f'given maps each parameter to its finite range, as in {{"{name}": (0.1, 5)}}, '
                 f"not {pair!r:.60}. The values themselves go to `sample`."
@@ -176,29 +155,29 @@ def _ranges(given: Any) -> tuple[list[str], FloatArray, list[bool]]:
     return list(pairs), ends, [np.asarray(pair).dtype.kind == "i" for pair in pairs.values()]
 
 
-def _named(function: Any, names: list[str]) -> list[str]:
-    """Those of the names that a function takes by keyword."""
-    if not callable(function) or isinstance(function, np.ufunc):
-        return []
-    parameters = inspect.signature(getattr(function, "pyfunc", function)).parameters
-    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    return [name for name in names if takes_any or name in parameters]
+def _arguments(function: Any) -> Mapping[str, inspect.Parameter]:
+    is_readable = callable(function) and not isinstance(function, np.ufunc)
+    return (
+        inspect.signature(getattr(function, "pyfunc", function)).parameters if is_readable else {}
+    )
+
+
+def _takes(function: Any, name: str) -> bool:
+    """Whether a function takes an argument by this keyword."""
+    return any(a.name == name or a.kind is a.VAR_KEYWORD for a in _arguments(function).values())
 
 
 def _by_name(function: Any, names: list[str]) -> Callable[..., Any]:
     """The function, made to take the values of all the parameters, and then its variables."""
-    named, later = _named(function, names), []
-    if named:  # any variable that comes after a parameter has to be named too
-        arguments = list(inspect.signature(getattr(function, "pyfunc", function)).parameters)
-        first = min([arguments.index(name) for name in named if name in arguments], default=None)
-        later = [] if first is None else [name for name in arguments if name not in named][first:]
-        later, start = later, first
+    taken = {name: i for i, name in enumerate(names) if _takes(function, name)}
+    in_order = [a.name for a in _arguments(function).values() if a.kind < a.VAR_POSITIONAL]
+    # Any variable that comes after a parameter has to be named too.
+    first = min((i for i, name in enumerate(in_order) if name in taken), default=MOST_AXES)
+    later = [name for name in in_order[first:] if name not in taken]
 
     def call(values: Any, *x: Any) -> Any:
-        options = {name: values[names.index(name)] for name in named}
-        if later:
-            x, options = x[:start], options | dict(zip(later, x[start:], strict=False))
-        return follow(function)(*x, **options)
+        options = {name: values[i] for name, i in taken.items()}
+        return follow(function)(*x[:first], **options, **dict(zip(later, x[first:], strict=False)))
 
     return call
 
@@ -212,49 +191,41 @@ def _frame(lower: Any, upper: Any) -> tuple[Any, Any]:
 
 def _joint(source: Source, names: list[str], variables: Space, limits: Any, moving: Any) -> Source:
     given, d, whole = source.distribution, variables.d, variables.discrete.tolist()
-    function: Any = source.given
-    if given:
-        function = getattr(given.source, "logpmf" if given.discrete else "logpdf")
-        names = [""] * len(names)
-    call, has_axes = _by_name(function, names), bool(variables.event_shape)
-    arguments = inspect.signature(function).parameters if d > 1 else ()
-    takes_a_point = d > 1 and (bool(given) or len(set(arguments) - set(names)) < d)
-    nothing = -np.inf if source.is_log else 0.0
+    function = (
+        getattr(given.source, "logpmf" if given.discrete else "logpdf") if given else source.given
+    )
+    call, has_axes = _by_name(function, [] if given else names), bool(variables.event_shape)
+    takes_a_point = d > 1 and (bool(given) or len(_arguments(function).keys() - names) < d)
 
     def joint(*point: Any) -> Any:
         x, values = list(point[:d]), point[d:]
-        ranges = moving(values) if moving else None
         for axis in range(d if moving else 0):
-            ends = ranges[axis] if has_axes else ranges  # type: ignore[index]
-            lower, upper = (ends[side] if (axis, side) in limits else None for side in (0, 1))  # type: ignore[index]
+            ends = moving(values)[axis] if has_axes else moving(values)
+            lower, upper = (ends[side] if (axis, side) in limits else None for side in (0, 1))
             if not whole[axis]:
                 origin, unit = _frame(lower, upper)
                 x[axis] = origin + unit * x[axis]
-            elif ((axis, 0) in limits and x[axis] < lower) or (
-                (axis, 1) in limits and x[axis] > upper
-            ):
-                return nothing
+            elif (lower is not None and x[axis] < lower) or (upper is not None and x[axis] > upper):
+                return -np.inf if source.is_log else 0.0
         return call(values, *([np.stack(x, axis=-1)] if takes_a_point else x))
 
     return Source(joint, source.is_log)
 
 
-def _needed_whole(joint: Source, variables: Space, space: Space) -> list[bool]:
+def _needed_whole(joint: Source, variables: Space, space: Space) -> BoolArray:
     """A range in whole numbers is of integers only if there is no density between them."""
 
-    def has_density(axis: int | None) -> bool:
-        is_moved = np.arange(space.d) == axis
-        both = variables.times(as_space(space.domain, space.discrete & ~is_moved))
+    def has_density(is_moved: Any) -> bool:
         probes = variables.times(space).probes().astype(float)
-        probes[:, variables.d :] -= (
-            np.where(probes[:, variables.d :] > space.lower, 0.5, -0.5) * is_moved
-        )
+        values = probes[:, variables.d :]
+        values -= np.where(values > space.lower, 0.5, -0.5) * is_moved
+        both = variables.times(as_space(space.domain, space.discrete & ~is_moved))
         try:
             values = Function(joint.given, both, probes)(probes)  # type: ignore[arg-type]
         except (TypeError, ValueError, LookupError):  # as math.comb and w[n] raise, on fractions
             return False
         return bool((as_logs(values, joint.is_log) > -np.inf).any())
 
-    if not (space.has_integers and has_density(None)):
-        return [False] * space.d
-    return [bool(whole) and not has_density(axis) for axis, whole in enumerate(space.discrete)]
+    if not (space.has_integers and has_density(np.False_)):
+        return np.zeros(space.d, bool)
+    return space.discrete & [not has_density(axis) for axis in np.eye(space.d, dtype=bool)]

@@ -53,13 +53,13 @@ class Proposal(Distribution):
         self.box = self._stated_box()
 
     def _stated_box(self) -> Space | None:
-        is_moved = self.scale != 1 or (self.loc != 0 and not self.is_periodic)
-        if is_moved and (self.is_periodic or self.family == "wrapcauchy"):
+        is_moved = self.scale != 1 or (self.loc != 0 and not self.period)
+        if is_moved and (self.period or self.family == "wrapcauchy"):
             raise ValueError(
                 f"SciPy wraps the draws of {self} round a fixed circle, so they do not match its "
                 "logpdf. Choose another proposal, or leave it out."
             )
-        support = (-np.pi, np.pi) if self.is_periodic else self.support  # whatever its centre
+        support = (-np.pi, np.pi) if self.period else self.support  # whatever its centre
         if support is None:
             return None
         lower, upper = (np.full(self.space.d, end, float) for end in support)

@@ -10,7 +10,6 @@ from judge import LEVEL, counts_fit, fits
 from scipy import interpolate, special, stats
 
 from rejlib import BoundError, BudgetError, ProofError, Sampler, find_bound, traceable
-from rejlib.densities import arguments
 from rejlib.intervals import trace
 
 both_ways = pytest.mark.parametrize("prove", [True, False])
@@ -62,7 +61,9 @@ def test_a_formula_that_floats_cannot_compute_still_works(f, domain, reference):
 
 def test_a_data_frame_is_not_taken_for_an_array():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)))
-    sampler = Sampler(logpdf=lambda m: -0.5 * ((m - frame) ** 2).mean().sum())
+    with pytest.raises(ProofError, match=r"(?s)whole DataFrame.*to_numpy"):
+        Sampler(logpdf=lambda m: -0.5 * ((m - frame) ** 2).mean().sum())
+    sampler = Sampler(logpdf=lambda m: -0.5 * ((m - frame.to_numpy()) ** 2).mean(axis=0).sum())
     assert fits(sampler.sample(1000, rng=0), stats.norm(frame.mean().mean(), 3**-0.5).cdf)
 
 
@@ -95,13 +96,13 @@ def test_a_nan_that_the_function_means(prove):
     ],
 )
 def test_an_unfaithful_trace_is_caught(monkeypatch, unfaithful, options):
-    monkeypatch.setattr(arguments, "trace", lambda f, *args, **kw: trace(
-        unfaithful if getattr(f, "__name__", "") == "for_tracing" else f, *args, **kw
-    ))  # fmt: skip
+    def wrong(f, *args, **options):
+        return trace(unfaithful if f is narrow else f, *args, **options)
 
     def narrow(x):
         return np.exp(-((x - 500) ** 2) / 2)
 
+    monkeypatch.setattr("rejlib.densities.function.trace", wrong)
     with pytest.raises(ProofError, match="when it is traced"):
         Sampler(narrow, **options)
 

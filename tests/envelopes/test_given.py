@@ -16,7 +16,6 @@ from numpy import cos, exp, log, pi, sin, sqrt
 from scipy import special, stats
 
 from rejlib import BoundError, BudgetError, ProofError, Sampler
-from rejlib.densities import arguments
 from rejlib.intervals import trace
 
 DRAWS = 4_000  # in each band
@@ -414,7 +413,7 @@ def test_the_function_judges_the_trace_at_every_value(monkeypatch):
         return np.where(a < 1.02, 1, 1 + x)
 
     monkeypatch.setattr(
-        arguments, "trace", lambda f, *args, **options: trace(seen, *args, **options)
+        "rejlib.densities.function.trace", lambda f, *args, **options: trace(seen, *args, **options)
     )
     with pytest.raises(ProofError, match="when it is traced"):
         Sampler(lambda x, a: 1 + x, (0, 1), given={"a": (1.0, 5.0)})

@@ -319,8 +319,8 @@ def test_missing_values_and_errors_are_where_they_would_be(function):
 
 
 def reporting(x):
-    print(f"x = {x:.2f}", x)
-    logging.getLogger(__name__).debug(f"at {x}")
+    print("x =", x)
+    logging.getLogger(__name__).debug("at %s", x)
     assert x >= 0, f"{x} is negative"
     if x > 10:
         message = f"{x!r} is too large"
@@ -378,7 +378,7 @@ NULLABLE, SOME = pd.Series([1, None, 8], dtype="Float64"), [1.0, None]
     [
         (lambda x: {"6.4": 2}.get(f"{float(x):.1f}", 0), "a string made from x.*number itself"),
         (lambda x: 2 * str(int(x)).endswith("6"), "a string made from x"),
-        (printed_and_used, "a string made from x"),
+        (printed_and_used, r"a string made from x.*print\('x', x\)"),
         (lambda x: line(x) * (LINE.__class__ is Line), r"__class__ \(write type"),
         (lambda x: 1.0 * (SOME[on_the_line(x)] is None), "where a number is needed"),
         (by_pattern, "`match`.*in by_pattern"),

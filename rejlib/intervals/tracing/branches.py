@@ -9,7 +9,6 @@ stand-in says where. If a handler may be waiting, the trace forks there, and rea
 """
 
 import math
-import sys
 from collections.abc import Callable
 from functools import partial, reduce
 from types import FunctionType
@@ -18,18 +17,86 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from rejlib.intervals.primitives import columns
 from rejlib.intervals.tape import Node, apply
 from rejlib.intervals.tracing.inspection import habits, handler_waits, names_in
-from rejlib.intervals.tracing.paths import MAX_PATHS, Path, too_many
-from rejlib.intervals.tracing.recording import current
+from rejlib.intervals.tracing.recording import Untraceable, current, imitating
 from rejlib.intervals.tracing.tracer import BOOL, Tracer, as_tracer, elementwise, types_of
 
+MAX_PATHS = 200  # so a loop such as `while x > 1` ends too, in about a second
+COMPARISONS = {np.less, np.less_equal, np.greater, np.greater_equal, np.equal}
 # What a function raises where it has no value. A branch may also leave its result unset.
 UNDEFINED = (ValueError, ArithmeticError, AssertionError, IndexError, KeyError, UnboundLocalError)
 NUMBERS = (int, float, np.number, np.bool_)
-# The limits are compared as logarithms, which are known even where the values are out of range.
-LOG_LARGEST = math.log(sys.float_info.max)
-LOG_SMALLEST = math.log(math.ulp(0)) - math.log(2)  # anything less is rounded to zero
+
+
+class Path:
+    """One way through a function. It gives the `answers` in turn, and then True to each new test.
+
+    A test that the earlier ones settle is not a new one, so ten `if`s on x make eleven paths.
+    """
+
+    def __init__(self, answers: list[bool], outer: "Path | None") -> None:
+        self.answers = answers
+        self.tests: list[Node] = []
+        self.failures: list[Node] = []  # where a call that raises no error here really would
+        self._decided: dict[int, bool] = dict(outer._decided) if outer else {}
+        self._ranges: dict[int, tuple[float, float]] = dict(outer._ranges) if outer else {}
+
+    def decide(self, test: Node) -> bool:
+        """The test's answer on this path."""
+        if test.index in self._decided:
+            return self._decided[test.index]
+        if test.step.fixed and not test.step.operands:  # a constant
+            return bool(test.step.fixed[0])
+        if not (found := _range_accepted(test)):
+            return self._fork(test)
+        value, lo, hi = found
+        least, most = self._ranges.get(value.index, (-math.inf, math.inf))
+        if hi < least or most < lo:
+            return False
+        if lo <= least and most <= hi:
+            return _is_variable(value) or not self.decide(apply(np.isnan, value))
+        if answer := self._fork(test):
+            least, most = max(lo, least), min(hi, most)
+        elif lo <= least:
+            least = math.nextafter(hi, math.inf)
+        elif most <= hi:
+            most = math.nextafter(lo, -math.inf)
+        self._ranges[value.index] = least, most
+        return answer
+
+    def _fork(self, test: Node) -> bool:
+        if len(self.tests) == len(self.answers):
+            self.answers.append(True)
+        _refuse_too_many(len(self.tests) + 1)
+        self._decided[test.index] = self.answers[len(self.tests)]
+        self.tests.append(test)
+        return self._decided[test.index]
+
+
+def _range_accepted(test: Node) -> tuple[Node, float, float] | None:
+    """The value that a test compares with a constant, and the first and last floats that pass."""
+    if test.step.operation not in COMPARISONS:
+        return None
+    a, b = test.operands
+    if b.number == 0 and a.step.operation is np.subtract:  # x - d > 0 is x > d, even in floats
+        a, b = a.operands
+    value, limit = (a, b.number) if a.number is None else (b, a.number)
+    if limit is None or not math.isfinite(limit):
+        return None
+    ends = np.array([-np.inf, *np.nextafter(limit, [-np.inf, limit, np.inf]), np.inf])
+    passing = ends[test.step.operation(*((ends, limit) if value is a else (limit, ends)))]
+    return value, passing[0], passing[-1]
+
+
+def _is_variable(node: Node) -> bool:
+    return node.index == 0 or (node.step.operation is columns and node.step.operands == (0,))
+
+
+def _refuse_too_many(paths: int) -> None:
+    if paths > MAX_PATHS:
+        raise Untraceable(f"more than {MAX_PATHS} ways through `if`, `while` and `try`", "branch")
 
 
 def every_branch(run: Callable[[], Tracer]) -> Tracer:
@@ -37,21 +104,16 @@ def every_branch(run: Callable[[], Tracer]) -> Tracer:
     tape = current()
     outer, paths, may_raise = tape.path, 0, False
 
-    def outcome(answers: list[bool | None]) -> Tracer | Exception:
+    def outcome(answers: list[bool]) -> Tracer | Exception:
         """The result on all the paths that begin with these answers."""
         nonlocal paths, may_raise
         paths += 1
-        if paths > MAX_PATHS:
-            raise too_many()
-        path = Path(tape, answers.copy(), outer)
+        _refuse_too_many(paths)
+        tape.path = path = Path(answers.copy(), outer)
         result = _walk(path, run)
         may_raise |= bool(path.failures) or isinstance(result, Exception)
         for depth in reversed(range(len(answers), len(path.tests))):
-            before = path.answers[:depth]
-            if result is path.raised and depth == len(path.tests) - 1:
-                result = outcome([*before, None])  # no handler took it: keep the exact value
-            else:
-                result = _choice(path.tests[depth], result, outcome([*before, False]))
+            result = _choice(path.tests[depth], result, outcome([*path.answers[:depth], False]))
         return result
 
     try:
@@ -66,22 +128,24 @@ def every_branch(run: Callable[[], Tracer]) -> Tracer:
 
 
 def _walk(path: Path, run: Callable[[], Tracer]) -> Tracer | Exception:
-    path.tape.path = path
+    obstacles = current().obstacles
     try:
         result = run()
     except UNDEFINED as error:
-        if error.__cause__ in path.tape.obstacles:  # NumPy has put an error of its own in its place
+        if error.__cause__ in obstacles:  # NumPy has put an error of its own in its place
             error.__cause__.with_traceback(error.__traceback__)
         return error
     finally:
-        if path.tape.obstacles:
-            raise path.tape.obstacles[0]
+        if obstacles:
+            raise obstacles[0]
     if not path.failures:
         return result
     return _choice(reduce(partial(apply, np.logical_or), path.failures), ValueError(), result)
 
 
 def _choice(test: Node, a: Any, b: Any) -> Any:
+    if isinstance(a, OverflowError):  # no handler took it, so the exact value stands
+        return b
     if isinstance(a, Exception) and isinstance(b, Exception):
         return a
     if type(a) is type(b) and (a.places, a.types) == (b.places, b.types):
@@ -89,7 +153,7 @@ def _choice(test: Node, a: Any, b: Any) -> Any:
     tape = current()
     sides = [np.nan if isinstance(side, Exception) else side for side in (a, b)]
     choice = elementwise(np.where, Tracer(tape, tape.places(test, ()), BOOL), *sides)
-    return choice.posing(*[kind for side in sides for kind in types_of(side)])
+    return choice.posing(*types_of(*sides))
 
 
 class NotOneNumber(Exception):
@@ -143,37 +207,14 @@ def _changes_nothing(value: Any, callers: frozenset[int]) -> bool:
     return all(_changes_nothing(item, callers | {id(value)}) for item in reached)
 
 
-def vanishes(a: Any) -> Any:
-    """Whether a is zero as a float."""
-    return a == 0 if a.whole else np.log(np.abs(a)) < LOG_SMALLEST
-
-
-def overflows(a: Any) -> Any:
-    return np.log(np.abs(a)) > LOG_LARGEST
-
-
 def raise_if_handled(condition: Any, error: Exception) -> None:
     """Where the condition holds for any element, reach a handler if one may be waiting."""
-    if handler_waits():
-        a = as_tracer(condition)
-        a.tape.path.raise_where(a.any() if a.ndim else a, error)
+    if handler_waits() and np.any(condition):
+        raise imitating(error)
 
 
 def fail_where(condition: Any, error: Exception) -> None:
     """The same for one element, and if there is no handler the function has no value there."""
-    if type(condition) is not Tracer and not condition:
-        return
     raise_if_handled(condition, error)
-    (truth := as_tracer(condition)).tape.path.failures.append(truth.node)
-
-
-def as_python_would(ufunc: Any, operands: list[Any], result: Tracer) -> None:
-    """Raise as an operator on Python's numbers does, if it could make a difference."""
-    if ufunc in (np.divide, np.floor_divide, np.remainder, np.power) and handler_waits():
-        a, b = operands
-        if ufunc is np.power:
-            if type(b) is Tracer or b < 0:
-                raise_if_handled((a == 0) & (b < 0), ZeroDivisionError())
-            raise_if_handled(overflows(result), OverflowError())
-        elif type(b) is Tracer:
-            raise_if_handled(vanishes(b), ZeroDivisionError())
+    if type(condition) is Tracer or condition:
+        current().path.failures.append(as_tracer(condition).node)

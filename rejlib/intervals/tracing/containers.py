@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -20,8 +20,6 @@ ELEMENTWISE: dict[str, Any] = {
     "round": np.round,
 }
 ON_VALUES = ("shape", "size", "ndim", "dtype")
-HANDED_TO_PANDAS = {np.sum, np.prod, np.mean, np.max, np.min, np.amax, np.amin}
-HANDED_TO_PANDAS |= {np.var, np.std, np.cumsum, np.cumprod, np.transpose, np.squeeze, np.take}
 
 
 class Imitation:
@@ -148,53 +146,27 @@ def _plain(value: Any) -> Any:
     return np.asarray(value) if type(value) is Array else value
 
 
-def axes_of(value: Any) -> list[Any]:
-    """The labels along each axis, if the value has any."""
-    if type(value) is Labelled:
-        return value.axes
-    return value.axes if hasattr(type(value), "axes") else []
-
-
 def with_labels(result: Tracer, operands: Any) -> Any:
     """The result of an elementwise operation, labelled as pandas would label it."""
-    all_axes = [axes for operand in operands if (axes := axes_of(operand))]
-    if not all_axes:
-        return result
-    for data in (a for a in operands if type(a) is not Labelled and axes_of(a)):
-        if _holds_na(data):
+    labelled = [a for a in operands if type(a) is Labelled or hasattr(type(a), "axes")]
+    for data in labelled:
+        if data.ndim > 1:
+            raise Untraceable("arithmetic with a whole DataFrame", "data")
+        if not isinstance(data.dtype, np.dtype) and data.hasnans:
             raise Untraceable("pandas' NA, which is neither true nor false", "data")
-    longest = max(all_axes, key=len)
-    for axes in all_axes:
-        if not all(a.equals(b) for a, b in zip(axes[::-1], longest[::-1], strict=False)):
-            raise Untraceable("arithmetic that aligns pandas objects with different labels", "data")
-    fits = result.places.shape == tuple(map(len, longest))
-    return Labelled(result, longest) if fits else result
-
-
-def _holds_na(data: Any) -> bool:
-    columns = [data] if data.ndim == 1 else [column for _, column in data.items()]
-    return any(not isinstance(each.dtype, np.dtype) and each.hasnans for each in columns)
+        if not data.index.equals(labelled[0].index):
+            raise Untraceable("arithmetic that aligns Series with different labels", "data")
+    fits = labelled and result.places.shape == labelled[0].shape
+    return Labelled(result, labelled[0].index) if fits else result
 
 
 class Labelled(Operators):
-    """A Series or a DataFrame whose values depend on x. It differs from an array in three ways.
-
-    Operands are aligned by their labels, a sum skips NaN, and a DataFrame is summed by column.
-    """
+    """A Series whose values depend on x. Unlike an array, it has labels, and its sum skips NaN."""
 
     __pandas_priority__ = Tracer.__pandas_priority__
 
-    def __init__(self, values: Tracer, axes: list[Any]) -> None:
-        self.values, self.axes = values, axes
-
-    def __array_ufunc__(self, *args: Any, **options: Any) -> Any:
-        return self.values.__array_ufunc__(*args, **options)
-
-    def __array_function__(self, *args: Any) -> Any:
-        return self.values.__array_function__(*args)
-
-    def __array__(self, *_: Any, **__: Any) -> Any:
-        return self.values.__array__()
+    def __init__(self, values: Tracer, index: Any) -> None:
+        self.values, self.index = values, index
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -213,45 +185,25 @@ class Labelled(Operators):
     def to_numpy(self) -> Tracer:
         return self.values
 
-    __tracer__ = to_numpy
+    def __getitem__(self, *_: Any) -> NoReturn:
+        raise Untraceable("an index into a Series that depends on x", "data")
+
+    __tracer__, __setitem__ = to_numpy, __getitem__
+    __array_ufunc__, __array_function__ = Tracer.__array_ufunc__, Tracer.__array_function__
+    __array__, __bool__ = Tracer.__array__, __getitem__
 
     def __len__(self) -> int:
-        return len(self.axes[0])
+        return len(self.values)
 
     def __iter__(self) -> Any:
-        return iter(self.values if len(self.axes) == 1 else self.axes[1])
+        return iter(self.values)
 
-    def __bool__(self) -> bool:
-        raise ValueError("The truth value of a Series is ambiguous.")
-
-    def __getitem__(self, key: Any) -> Any:
-        if type(key) is not str or not self.axes[-1].is_unique:
-            raise Untraceable("this index into a pandas object", "data")
-        return self._without(-1, self.values[..., self.axes[-1].get_loc(key)])
-
-    def __setitem__(self, *_: Any) -> None:
-        raise Untraceable("an assignment into a pandas object", "data")
-
-    def _reduced(self, name: str, axis: Any = 0, **others: Any) -> Any:
-        if others or axis not in range(len(self.axes)):
+    def _reduced(self, name: str, axis: Any = None, **others: Any) -> Any:
+        if others or axis:
             raise Untraceable(f"pandas' .{name} with these arguments", "data")
         present = ~np.isnan(self.values)
         filled = np.where(present, self.values, NEUTRAL[name])
         if name == "mean":
-            return self._without(axis, filled.sum(axis) / present.sum(axis))
-        result = getattr(filled, name)(axis)
-        if name in ("max", "min"):
-            result = np.where(present.any(axis), result, np.nan)
-        return self._without(axis, result)
-
-    def _without(self, axis: int, values: Tracer) -> Any:
-        return Labelled(values, [self.axes[axis - 1]]) if len(self.axes) == 2 else values
-
-
-def through_pandas(function: Any, a: Labelled, *args: Any, **options: Any) -> Any:
-    """NumPy hands np.sum(series) to the Series' own method, so it too skips NaN."""
-    name = function.__name__.removeprefix("a") if function in (np.amax, np.amin) else None
-    axis = args[0] if args else options.pop("axis", None)
-    if axis is None and len(a.axes) == 1:
-        axis = 0
-    return getattr(a, name or function.__name__)(axis, **options)  # refused if it is not known
+            return filled.sum(0) / present.sum(0)
+        result = getattr(filled, name)(0)
+        return np.where(present.any(0), result, np.nan) if name in ("max", "min") else result

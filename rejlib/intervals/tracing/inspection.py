@@ -17,7 +17,6 @@ STANDARD = Path(sysconfig.get_path("stdlib"))
 COPIED = "__traced__"  # a name that is only in the globals of a function's copy
 ODD_NUMBERS = {"nan", "inf", "True_", "False_"}  # named objects that a value of x may be
 TRAPS = {"FloatingPointError", "RuntimeWarning", "Warning", "raise"}  # names or strings in the code
-REPORTERS = {"print", "warn", "debug", "info", "warning", "error"}
 SIDE_EFFECTS = {"STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR", "IMPORT_NAME"}
 
 
@@ -117,30 +116,18 @@ def handler_waits() -> bool:
     return any(has_handler(frame.f_code) for frame in _running_copies())
 
 
-def in_a_message() -> bool:
-    """Whether what is being worked out now will only be raised, printed or logged."""
-    return any(_only_reports(frame.f_code, frame.f_lasti) for frame in _running_copies())
+def is_about_to_raise() -> bool:
+    """Whether, in some function of the user's, every way on from here meets a `raise`."""
+    return any(map(_must_raise, _running_copies()))
 
 
-@remembered
-def _only_reports(code: CodeType, offset: int) -> bool:
-    """Whether every way on from there meets a `raise`, or the statement is such as `print`."""
-    steps, furthest, is_open = _instructions(code), offset, True
-    for step in (step for step in steps if step.offset > offset):
-        name = step.opname
-        if name == "RAISE_VARARGS" or name.startswith(("RETURN", "YIELD", "JUMP_BACK")):
-            return name == "RAISE_VARARGS" and furthest <= step.offset
-        if name == "POP_TOP" and is_open:  # the statement's value is thrown away
-            line = [each.argval for each in steps if _line(each) == _line(step)]
-            if any(word in line for word in REPORTERS):
-                return True
-        is_open &= not name.startswith(("STORE", "POP"))
+def _must_raise(frame: FrameType) -> bool:
+    furthest = 0  # that a jump may lead
+    for step in (step for step in _instructions(frame.f_code) if step.offset > frame.f_lasti):
+        if step.opname.startswith(("RAISE", "RETURN", "YIELD", "JUMP_BACK")):
+            return step.opname == "RAISE_VARARGS" and furthest <= step.offset
         furthest = max(furthest, step.argval if step.opcode in dis.hasjrel else 0)
     return False
-
-
-def _line(step: dis.Instruction) -> int | None:
-    return step.positions and step.positions.lineno
 
 
 def is_assignment(code: CodeType, offset: int) -> bool:

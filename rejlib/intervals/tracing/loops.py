@@ -6,14 +6,13 @@ changed. Such terms have one *pattern*, and are recorded again as one term with 
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 from rejlib.intervals.primitives import columns, reduced
-from rejlib.intervals.tape import Node, Tape, apply, constant, identity
+from rejlib.intervals.tape import Node, Tape, ancestors, constant, identity
 
 FEWEST_TERMS = 8  # a shorter loop is as quick as it stands
 DEEPEST = 100  # steps in a term, one within another: rolling it recurses that deep
@@ -31,7 +30,6 @@ RUNNING: dict[Any, Any] = {
     np.logaddexp: np.logaddexp,
     np.logical_or: np.logical_or,
 }
-NEVER_TRUTHS = {np.add, np.subtract, np.multiply, np.divide, np.negative, np.power, np.exp, np.log}
 
 
 class DataTape(Tape):
@@ -90,11 +88,7 @@ class DataTape(Tape):
     def _key(self, node: Node) -> Any:
         """What steps of one pattern share, or None for a step that is like no other."""
         operation, operands, fixed = node.step
-        if (
-            operation is np.positive
-            or not operands
-            or any(self.nodes[i].width > 1 for i in operands)
-        ):
+        if not operands or any(self.nodes[i].is_wide for i in operands):
             return None
         data = operation in TAKE_DATA
         parts = [
@@ -119,55 +113,37 @@ class DataTape(Tape):
         return self._rolled[key]
 
     def rolled_up(self, result: Node) -> Node:
-        """The same value, with its long running totals rolled. The outermost loops go first."""
-        nodes = self.nodes[: result.index + 1]
-        if sum(node.step.operation in RUNNING for node in nodes) < FEWEST_TERMS:
-            return result
+        """The same value, with its long running totals rolled."""
+        nodes = [self.nodes[index] for index in ancestors([result])]
         uses = Counter(i for node in nodes for i in node.step.operands)
-        needed, inner = {result.index}, set[int]()
-        totals: dict[int, list[tuple[Any, Node]]] = {}
-        for node in reversed(nodes):
-            if node.index not in needed:
-                continue
-            if node.index not in inner and (terms := self._terms(node, uses, inner)):
-                totals[node.index] = terms
-                needed.update(term.index for _, term in terms)
-            else:
-                needed.update(node.step.operands)
-
-        new: dict[int, Node] = {}  # the steps that have changed
-        for node in (node for node in nodes if node.index in needed):
-            if node.index in totals:
-                (_, first), *terms = [(op, new.get(t.index, t)) for op, t in totals[node.index]]
-                new[node.index] = reduce(lambda total, t: apply(t[0], total, t[1]), terms, first)
+        totals: dict[int, list[Node]] = {}  # the steps of each so far, by the index of the last
+        for node in (node for node in nodes if node.step.operation in RUNNING and not node.is_wide):
+            before = node.operands[0]
+            goes_on = RUNNING.get(before.step.operation) is RUNNING[node.step.operation]
+            steps = totals.pop(before.index) if goes_on and uses[before.index] == 1 else []
+            steps.append(node)
+            totals[node.index] = steps
+        new: dict[int, Node] = {}
+        for node in nodes:
+            if len(steps := totals.get(node.index, [])) >= FEWEST_TERMS:
+                new[node.index] = self._rolled_total([step.rebuilt(new) for step in steps])
             elif (changed := node.rebuilt(new)) is not node:
                 new[node.index] = changed
         return new.get(result.index, result)
 
-    def _terms(self, total: Node, uses: Counter[int], inner: set[int]) -> list[tuple[Any, Node]]:
-        """A running total's terms, each with the operation that brings it in, if any can be rolled.
-
-        Its partial totals are added to `inner`.
-        """
-        combine: Any = RUNNING.get(total.step.operation)
-        if combine is None or total.is_wide:
-            return []
-        groups: dict[Any, list[Node]] = defaultdict(list)
-        while RUNNING.get(total.step.operation) is combine and (
-            not groups or uses[total.index] == 1
-        ):
-            inner.add(total.index)
-            operation, (total, term) = total.step.operation, total.operands
-            groups[operation, self.pattern(term) if term.number is None else None].append(term)
-        if max(map(len, groups.values())) < FEWEST_TERMS:
-            return []
-        terms = [(combine, total)]
-        for (operation, _), group in reversed(groups.items()):
-            group.reverse()
-            if len(group) >= FEWEST_TERMS:
-                row = self.rolled(group)
-                if combine is not np.logical_or and row.step.operation not in NEVER_TRUTHS:
-                    row = apply(np.multiply, row, 1.0)  # on floats, True + True would be True
-                group = [self.reduction(combine, row, len(group), 1)]
-            terms += [(operation, term) for term in group]
-        return terms
+    def _rolled_total(self, steps: list[Node]) -> Node:
+        """The last of these steps, each of which brings a term into the one before."""
+        total, groups = steps[0].operands[0], defaultdict(list)
+        for step in steps:
+            term = step.operands[1]
+            pattern = self.pattern(term) if term.number is None else None
+            groups[step.step.operation, pattern].append(term)
+        for (operation, _), terms in groups.items():
+            if len(terms) >= FEWEST_TERMS:
+                row: Any = self.rolled(terms)
+                if RUNNING[operation] is np.add:  # on floats, True + True would be True
+                    row = row * 1.0
+                terms = [self.reduction(RUNNING[operation], row, len(terms), 1)]
+            for term in terms:
+                total = operation(total, term)
+        return total

@@ -15,7 +15,7 @@ import numpy as np
 
 from rejlib.arrays import FloatArray
 from rejlib.intervals.primitives import columns, piecewise_polynomial, reduced
-from rejlib.intervals.tape import Node, Operation, constant, variable
+from rejlib.intervals.tape import Node, Operation, ancestors, constant, variable
 from rejlib.intervals.tracing.inspection import COPIED
 from rejlib.intervals.tracing.loops import DataTape
 
@@ -98,18 +98,14 @@ def imitating(error: Exception) -> Exception:
 
 
 class Recording(DataTape):
-    """The steps of one trace, and what else is learnt on the way.
-
-    A step's `marks` say whether its values are "whole" numbers; whether a factorial went into them,
-    so that they are "rounded"; and whether they are "pooled" over all the points of a batch.
-    """
+    """The steps of one trace, and what else is learnt on the way."""
 
     def __init__(
         self, whole: list[bool], batch: bool, stand_ins: dict[Any, Any], call: Callable[..., Any]
     ) -> None:
         super().__init__(len(whole))
         self.batch, self.stand_ins, self.call = batch, stand_ins, call
-        self.marks = [{"whole"} if all(whole) else set()]
+        self.is_whole = [all(whole)]  # for each step, whether all its values are whole numbers
         self.path: Any = None  # the branch that is being run
         self.copies: dict[int, tuple[Any, Any]] = {}  # by id: an object, and its stand-in
         self.shadows: dict[int, tuple[Any, Any]] = {}  # by id: an array, and the tracer in it
@@ -120,13 +116,13 @@ class Recording(DataTape):
         self._whole, self._cost, self._requests = np.array(whole), 0, 0
         self._gathered: dict[bytes, Node] = {}
         self.zero = self.node_for(0.0)  # its place is 0, which is also a real place's `.imag`
+        self.pooling = self.node_for(np.True_)  # marks what is made from all the points of a batch
 
     def record(self, operation: Operation, *operands: Any, fixed: tuple[Any, ...] = ()) -> Node:
         node = super().record(operation, *operands, fixed=fixed)
         self._requests += 1
-        if node.index == len(self.marks):
-            marks = {mark for i in node.step.operands for mark in self.marks[i] if mark != "whole"}
-            self.marks.append(marks | {"whole"} if self._is_whole(node) else marks)
+        if node.index == len(self.is_whole):
+            self.is_whole.append(self._is_whole(node))
             self._cost += 0 if operation in FREE else node.width
         if self._cost > MAX_COST or node.index > MAX_STEPS or self._requests > MAX_REQUESTS:
             raise Untraceable(
@@ -134,11 +130,12 @@ class Recording(DataTape):
             )
         return node
 
-    def marked(self, marks: tuple[str, ...], operation: Operation, *operands: Node) -> Node:
-        """Record a step, with marks that do not follow from its operands'."""
-        node = self.record(operation, *operands)
-        self.marks[node.index].update(marks)
-        return node
+    def has(self, operation: Operation, node: Node) -> bool:
+        """Whether an operation went into a step."""
+        return any(self.nodes[i].step.operation is operation for i in ancestors([node]))
+
+    def is_pooled(self, node: Node) -> bool:
+        return self.batch and self.pooling.index in ancestors([node])
 
     def _is_whole(self, node: Node) -> bool:
         operation, operands, fixed = node.step
@@ -151,7 +148,7 @@ class Recording(DataTape):
         is_product = operation is np.power and (node.operands[1].number or 0) > 0
         if operation in KEEP_WHOLE or is_product:
             values = operands[1:] if operation is np.where else operands
-            return all("whole" in self.marks[i] for i in values)
+            return all(self.is_whole[i] for i in values)
         return operation in ALWAYS_WHOLE
 
     def note(self, *facts: str, where: str = "") -> None:
@@ -220,6 +217,4 @@ class Recording(DataTape):
 
 def _are_whole(values: Any) -> bool:
     """NaN counts as whole: it stands for a value that does not exist."""
-    return not (
-        values % 1 > 0 if type(values) is float else np.any(np.floor(values * 1.0) < values)
-    )
+    return not (values % 1 > 0 if type(values) is float else np.any(values % 1.0 > 0))

@@ -21,15 +21,17 @@ from rejlib.intervals.tracing.recording import (
     Mistake,
     Recording,
     Untraceable,
+    current,
 )
 from rejlib.intervals.tracing.stand_ins import call, stand_ins
+from rejlib.intervals.tracing.stand_ins.python import number
 from rejlib.intervals.tracing.tracer import COMPLEX, FLOAT, Tracer, as_tracer
 
 RANGE = 1e290  # a step whose size is beyond this, or its reciprocal, may have left float64's range
 CANCELLED = 1e-8  # a sum or a term this much smaller than a term has lost half its digits
 WAYS_OUT = {
-    "branch": "Write np.where(test, a, b) for `a if test else b`, give each loop a fixed number of "
-    "turns, and leave out any `try` round a loop.",
+    "branch": "Write np.where(test, a, b) for `a if test else b`, or move the `if` into a function "
+    "of one datum. Give each loop a fixed number of turns, and leave out any `try` round a loop.",
     "handler": "Test for the bad case with `if` or np.where, in place of `try`.",
     "writing": "Write x only into an array of floats that np.array or np.zeros made. Or make a new "
     "one: `a = a + x`, and not `a += x`.",
@@ -40,7 +42,7 @@ WAYS_OUT = {
     "compiled": "That is compiled or library code, which a proof cannot see into. Write it out as "
     "a formula, or tabulate it once",
     "jit": "Use its .py_func, which is the same function in plain Python.",
-    "text": "Work with the number itself, as in 6.35 <= x < 6.45.",
+    "text": "Work with the number itself, as in 6.35 <= x < 6.45. To show it, write print('x', x).",
     "identity": "Use `if` with == or isinstance.",
     "truths": "Write int(a) + int(b) to count truth values, and `not a` to negate one.",
     "cut": "Add 0j to it first, which puts it on the upper side.",
@@ -126,10 +128,6 @@ def _is_strained(step: Step, operands: list[Any], result: Any) -> Any:
     return ordinary & strained
 
 
-class NoResult(ValueError):
-    """A branch ended with no `return`."""
-
-
 @np.errstate(all="ignore")
 def trace(
     function: Callable[..., Any],
@@ -138,16 +136,18 @@ def trace(
     batch: bool = True,
     unpack: bool = False,
     integer: bool | Sequence[bool] = False,
+    plain: bool = False,
 ) -> Trace:
     """Record what a function of x does. Raises `ProofError` if it cannot be done.
 
     `event_shape` is () for one variable and (d,) for several. With `batch` the function takes an
     array of points, and otherwise one point. With `unpack` each variable is an argument of its
-    own. `integer` says which variables take only whole values.
+    own. `integer` says which variables take only whole values. With `plain`, a single number is
+    one of Python's own, as a whole one always is.
     """
     whole = np.broadcast_to(integer, event_shape[:1] or 1).tolist()
     tape = Recording(whole, batch, stand_ins(), call)
-    run = partial(_value, tape, function, (1,) * batch + event_shape, unpack and event_shape != ())
+    run = partial(_value, function, (1,) * batch + event_shape, unpack and event_shape != (), plain)
     token = RECORDING.set(tape)
     try:
         if len(event_shape) > 1:
@@ -155,8 +155,6 @@ def trace(
         result = every_branch(run)
         result = result if tape.may_merge else every_branch(run)  # it may have been found out late
         node = tape.rolled_up(result.node)
-    except NoResult:
-        raise TypeError("The function returned None. Is a `return` missing?") from None
     except Mistake as mistake:  # under a name that users know
         raise ValueError(*mistake.args).with_traceback(mistake.__traceback__) from None
     except (Untraceable, Exception) as error:  # the function itself works on real numbers
@@ -165,21 +163,25 @@ def trace(
     finally:
         RECORDING.reset(token)
     used = [tape.nodes[i] for i in ancestors([node])]
-    width, forked = max(a.width for a in used), "pooled" in tape.marks[result.node.index]
+    width, forked = max(a.width for a in used), tape.is_pooled(result.node)
     cost = sum(a.width for a in used if a.step.operation not in FREE)
     minds_type = bool(tape.notes & {"asks if plain", "is, of a number", "handler"})
     return Trace(Program([node]), width, cost, forked, "counts" in tape.notes, minds_type)
 
 
-def _value(tape: Recording, function: Any, shape: tuple[int, ...], unpack: bool) -> Tracer:
+def _value(function: Any, shape: tuple[int, ...], unpack: bool, plain: bool) -> Tracer:
     """The result of one run, as a scalar. What an earlier run changed must not reach this one."""
+    tape = current()
     tape.copies.clear()
     tape.shadows.clear()
     x = Tracer(tape, tape.places(tape.nodes[0], shape), FLOAT)
     variables = [x[..., i] for i in range(shape[-1])] if unpack else [x]
-    result = follow(function)(*[a.posing(int) if not a.ndim and a.whole else a for a in variables])
+    for i, a in enumerate(variables):
+        if not a.ndim and (plain or a.whole):
+            variables[i] = number(a, int if a.whole else float)
+    result = follow(function)(*variables)
     if result is None:
-        raise NoResult
+        raise ValueError("The function returned None. Is a `return` missing?")
     result = as_tracer(result)
     if result.dtype is COMPLEX:
         raise Mistake("The density must return real numbers. Take abs(z)**2, or z.real.")
@@ -191,7 +193,7 @@ def _value(tape: Recording, function: Any, shape: tuple[int, ...], unpack: bool)
             f"{result.shape}. To sum over data, write (data - x[:, None]) and .sum(axis=1). "
             "For a parameter that differs from draw to draw, pass given=."
         )
-    if "pooled" in tape.marks[result.node.index]:
+    if tape.is_pooled(result.node):
         raise Mistake(OTHER_POINTS)
     return Tracer(tape, result.places.reshape(()), result.dtype)
 

@@ -16,7 +16,7 @@ from rejlib.intervals.rewriting.decompositions import DECOMPOSITIONS
 from rejlib.intervals.rewriting.logs import SIGNED_LOGS
 from rejlib.intervals.tape import Node, Operation, Operators
 from rejlib.intervals.tracing.complex_pairs import ANY_ZERO, ON_PAIRS, ZERO, Pair
-from rejlib.intervals.tracing.inspection import in_a_message
+from rejlib.intervals.tracing.inspection import is_about_to_raise
 from rejlib.intervals.tracing.recording import (
     OTHER_POINTS,
     RECORDING,
@@ -53,7 +53,8 @@ class Tracer(Operators):
     __pandas_priority__ = __array_priority__ = 10_000  # so that `series * x` comes here
 
     # A library's `isinstance` must take the branch that a real x would.
-    __class__ = property(lambda self: types_of(self)[-1])
+    __class__ = property(lambda self: self.posed[-1])
+    posed = property(lambda self: self.types or (np.ndarray if self.ndim else self.dtype.type,))
     node = property(lambda self: self.tape.gathered(self.places))
     boolean = property(lambda self: self.dtype is BOOL)
     unmasked = property(lambda self: Tracer(self.tape, self.places, self.dtype))
@@ -78,19 +79,12 @@ class Tracer(Operators):
             types = tuple(sorted(set(types), key=lambda kind: (len(kind.__mro__), kind.__name__)))
         return Tracer(self.tape, self.places, self.dtype, self.mask, types)
 
-    def marked(self, *marks: str) -> "Tracer":
-        """The same values, of which the tape now knows more: see `Recording.marks`."""
-        if self.dtype is COMPLEX:
-            return self.real.marked(*marks) + 1j * self.imag
-        same = (np.logical_and, self.node, self.node) if self.boolean else (np.positive, self.node)
-        return self.holding(self.tape.places(self.tape.marked(marks, *same), self.places.shape))
-
     @property
     def whole(self) -> bool:
         """Whether every element is known to be a whole number."""
         if self.dtype is not FLOAT:
             return self.dtype is not COMPLEX
-        return "whole" in self.tape.marks[self.node.index]
+        return self.tape.is_whole[self.node.index]
 
     @property
     def chosen(self) -> "Tracer":
@@ -112,10 +106,10 @@ class Tracer(Operators):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         function = ufunc if method == "__call__" else getattr(ufunc, method)
-        return self.tape.call(function, *inputs, by_operator=True, **options)
+        return current().call(function, *inputs, by_operator=True, **options)
 
     def __array_function__(self, function: Operation, _types: Any, args: Any, options: Any) -> Any:
-        return self.tape.call(function, *args, **options)
+        return current().call(function, *args, **options)
 
     def __getattr__(self, name: str) -> Any:
         """Methods such as ``x.sum(axis=1)`` are NumPy's functions of the same name."""
@@ -176,12 +170,12 @@ class Tracer(Operators):
 
     # Each of these would need x to have one value, and would let the trace go on without it.
     def __repr__(self, _format: str = "") -> str:
-        if RECORDING.get(None) and not in_a_message():
-            raise Untraceable("a string made from x, outside a `raise` or a `print`", "text")
+        if RECORDING.get(None) and not is_about_to_raise():
+            raise Untraceable("a string made from x, outside a `raise`", "text")
         return "x"
 
     def __float__(self) -> float:
-        if not in_a_message():  # as in "%g" % x
+        if not is_about_to_raise():  # as in "%g" % x
             raise Untraceable("a step that wants x as one plain number", "plain")
         return np.nan
 
@@ -202,11 +196,9 @@ def held(value: Any) -> Any:
     return type(value).__tracer__(value) if hasattr(type(value), "__tracer__") else value
 
 
-def types_of(value: Any) -> tuple[type, ...]:
-    """The types that a value may have."""
-    if type(value) is not Tracer:
-        return (value.__class__,)
-    return value.types or (np.ndarray if value.places.ndim else value.dtype.type,)
+def types_of(*values: Any) -> list[type]:
+    """The types that any of these values may have."""
+    return [kind for a in values for kind in (a.posed if type(a) is Tracer else [a.__class__])]
 
 
 def is_traced(value: Any) -> bool:
@@ -295,10 +287,10 @@ def elementwise(operation: Operation, *inputs: Any, fixed: tuple[Any, ...] = ())
         raise Untraceable("arithmetic on values chosen by different masks")
 
     node = tape.record(operation, *[_operand(a, shape, tape) for a in arrays], fixed=fixed)
-    if operation in JUMP_AT_WHOLE and "rounded" in tape.marks[node.index]:
+    if operation in JUMP_AT_WHOLE and "counts" in tape.notes and tape.has(special.gammaln, node):
         raise Untraceable("//, % or int of a factorial, which is known only to rounding", "exact")
     dtype = FLOAT if fixed else _dtype_of(operation, kinds)
-    is_inexact = dtype is INT and operation is np.power and "whole" not in tape.marks[node.index]
+    is_inexact = dtype is INT and operation is np.power and not tape.is_whole[node.index]
     return Tracer(tape, tape.places(node, shape), FLOAT if is_inexact else dtype, *masks.values())
 
 

@@ -243,7 +243,7 @@ FOLLOWED = [
     # Along the data
     lambda x: np.var(table(x) ** 2, axis=1) + np.std(np.sin(table(x)), axis=1, ddof=1),
     lambda x: np.cumsum(table(x), axis=1).prod(axis=1) + table(x).cumprod(1)[:, 3],
-    lambda x: np.add.accumulate(-abs(table(x)), axis=1).sum(1) + np.average(table(x), 1),
+    lambda x: np.cumsum(table(x) > 0, axis=1).sum(1) + np.average(table(x), 1),
     lambda x: np.diff(np.exp(table(x)), axis=1).sum(1) + np.trapezoid(table(x) ** 2, DATA),
     lambda x: np.c_[x, -x, 2 * x] @ DATA[:3] + np.count_nonzero(table(x) > 0, axis=1),
     lambda x: np.nansum(np.sqrt(table(x)), axis=1),
@@ -426,7 +426,7 @@ def test_a_value_kept_from_another_trace_is_refused():
 @pytest.mark.parametrize(
     ("function", "error", "message"),
     [
-        (lambda x: None, TypeError, "return"),
+        (lambda x: None, ProofError, "return"),
         (lambda x: x + None, ProofError, "number is needed"),
         (lambda x: x * "2", ProofError, "number is needed"),
         (lambda x: x & 1, ProofError, "brackets"),

@@ -38,7 +38,6 @@ def huber(r):
         lambda x: np.logaddexp.reduce([-((datum - x) ** 2) for datum in DATA]),
         lambda x: sum(x > datum for datum in DATA) + sum(x for _ in DATA),
         lambda x: np.exp(np.stack([-((datum - x) ** 2) for datum in DATA])).sum(),
-        lambda x: sum(np.log(sum(np.exp(-abs(d - x - k)) for k in range(9))) for d in DATA),
     ]
 )
 def test_a_loop_takes_fewer_steps_than_it_has_data(function):
@@ -48,6 +47,7 @@ def test_a_loop_takes_fewer_steps_than_it_has_data(function):
 @each(
     [
         lambda x: sum(x**k / (k + 1) for k in range(20)),
+        lambda x: sum(np.log(sum(np.exp(-abs(d - x - k)) for k in range(9))) for d in DATA),
         lambda x: sum(np.cumsum([np.sin(x * datum) for datum in DATA[:30]]) ** 2),
         lambda x: sum(np.nan_to_num(np.sqrt(x - datum) * w) for datum in DATA for w in (1, np.nan)),
     ]

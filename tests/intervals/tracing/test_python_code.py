@@ -62,6 +62,10 @@ def huber(r, delta=1.0):
     return r * r / 2 if abs(r) < delta else delta * (abs(r) - delta / 2)
 
 
+def kernel(distance):
+    return 1 - distance if distance < 1 else 0
+
+
 def with_a_memory(x):
     seen = []
 
@@ -94,8 +98,7 @@ BRANCHING = [
     with_a_memory,
     lambda x: 2 if math.isclose(x, 0.5, abs_tol=0.3) else math.isclose(2, x, rel_tol=0.4),
     lambda x: sum(1 - (x - d) ** 2 if abs(x - d) / 1 < 1 else 0 for d in DATA),
-    lambda x: sum(d if abs((d - x) / 0.5) <= 1.4 else 0 for d in np.linspace(-3, 4.9, 20)),
-    lambda x: sum(d if abs(-2 * x + d) > 1 else x for d in np.linspace(-3, 5, 20)),
+    lambda x: sum(kernel(abs((d - x) / 0.5)) for d in np.linspace(-3, 4.9, 20)),
     lambda x: (1 if abs(x) >= 0.8 else 0) + (2 if abs(x) > 0.8 else 0) + (4 if abs(x) < -1 else 0),
     lambda x: (math.sin(x) > 0) - (math.sin(x) < 0) + ((int(x) > 0) + (int(x) > 1)) * 5,
     lambda x: (3, 4)[float(x) > 0] + np.allclose([x, 2 * x], [0.3, 0.6]),
@@ -172,11 +175,11 @@ def dividing(x):
 
 
 def in_a_caller(x):
-    def gamma(t):
-        return math.gamma(t)
+    def log(t):
+        return math.log(t)
 
     try:
-        return 1 / gamma(x) + 1
+        return 1 / log(x) + math.cosh(x)
     except:  # noqa: E722
         return 9
 
@@ -245,6 +248,7 @@ def halving(x):
         (trapping, "handler"),
         (swallowing, "compiled"),
         (halving, "branch"),
+        (lambda x: sum(1 if abs(x - d) < 1 else 0 for d in range(20)), "branch"),
         (lambda x: sum(1 if math.sin(k * x) > 0 else 2 for k in range(1, 30)), "branch"),
         (lambda x: sum(range(int(x))), "index"),
         (lambda x: math.factorial(int(x)) // 2, "exact"),

@@ -13,6 +13,7 @@ from scipy.stats._distr_params import distcont, distdiscrete
 from rejlib import ProofError, Sampler, find_bound, traceable
 from rejlib.densities.distributions import Distribution
 from rejlib.intervals import Formula, trace
+from rejlib.space import as_space
 
 COMPILED = {
     *("genhyperbolic", "irwinhall", "ksone", "kstwo", "kstwobign", "landau", "levy_stable"),
@@ -46,7 +47,7 @@ def adapted(distribution):
 
 
 def log_formula(distribution):
-    return adapted(distribution).formula(None)
+    return adapted(distribution).formula(as_space(None))
 
 
 @np.errstate(all="ignore")

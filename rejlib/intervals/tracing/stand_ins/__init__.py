@@ -11,10 +11,7 @@ Each module here adds a dict, `STAND_INS`, whose entries are of four kinds:
 Every call that has a tracer among its arguments arrives in `call`, which looks in that table.
 """
 
-import itertools
-import operator
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -22,17 +19,13 @@ from typing import Any
 
 import numpy as np
 
-from rejlib.intervals.tracing.branches import as_python_would
-from rejlib.intervals.tracing.containers import (
-    HANDED_TO_PANDAS,
-    Array,
-    Labelled,
-    through_pandas,
-    with_labels,
-)
+from rejlib.intervals.tracing.branches import COMPARISONS, raise_if_handled
+from rejlib.intervals.tracing.containers import Array, Labelled, with_labels
 from rejlib.intervals.tracing.following import indexed, original
+from rejlib.intervals.tracing.inspection import handler_waits
 from rejlib.intervals.tracing.recording import Untraceable, current, refusing_on_error
 from rejlib.intervals.tracing.tracer import (
+    BITWISE,
     FLOAT,
     Tracer,
     as_arrays,
@@ -53,29 +46,14 @@ MODULES = {
     ".splines": "scipy.interpolate",
     ".series": "pandas",
 }
+# NumPy hands these to a Series' own method, so they too skip NaN.
+HANDED_TO_PANDAS = {np.sum, np.prod, np.mean, np.max, np.min, np.amax, np.amin}
+HANDED_TO_PANDAS |= {np.var, np.std, np.cumsum, np.cumprod, np.transpose, np.squeeze, np.take}
 PYTHONS = {bool, int, float}
-OPERATORS: dict[Any, Callable[..., Any]] = {
-    np.add: operator.add,
-    np.subtract: operator.sub,
-    np.multiply: operator.mul,
-    np.divide: operator.truediv,
-    np.floor_divide: operator.floordiv,
-    np.remainder: operator.mod,
-    np.power: pow,
-    np.absolute: abs,
-    np.negative: operator.neg,
-    np.positive: operator.pos,
-    np.less: operator.lt,
-    np.less_equal: operator.le,
-    np.equal: operator.eq,
-    np.greater: operator.gt,
-    np.greater_equal: operator.ge,
-    np.not_equal: operator.ne,
-    np.bitwise_and: operator.and_,
-    np.bitwise_or: operator.or_,
-    np.bitwise_xor: operator.xor,
-    np.invert: int,  # `~` gives an int too, but warns
-}
+DIVISIONS = {np.divide, np.floor_divide, np.remainder}
+ARITHMETIC = {np.add, np.subtract, np.multiply, np.power, np.absolute, np.negative, np.positive}
+ARITHMETIC |= {*DIVISIONS, np.invert}
+OPERATORS = ARITHMETIC | COMPARISONS | BITWISE | {np.not_equal}
 
 
 def stand_ins() -> dict[Any, Any]:
@@ -103,7 +81,7 @@ def call(function: Any, /, *args: Any, by_operator: bool = False, **options: Any
         name, key, args = f"{owner.__name__}.{name}", getattr(np.ufunc, name), (owner, *args)
     args = tuple([held(a) if type(a) is Array else a for a in args])
     if args and type(args[0]) is Labelled and function in HANDED_TO_PANDAS:
-        return through_pandas(function, *args, **options)
+        return getattr(args[0], name.removeprefix("a"))(*args[1:], **options)  # amax is max
     if key not in table:
         raise Untraceable(f"the function {name}")
     return table[key](*args, **options)
@@ -143,27 +121,24 @@ def _repeats(*factors: Any) -> bool:
 
 def _on_python_numbers(ufunc: np.ufunc, inputs: Any) -> Any:
     """They differ from NumPy's scalars: True + True is 2, and 1 / 0 raises."""
-    operands, kinds = as_arrays(*inputs), _kinds_after(ufunc, *map(types_of, inputs))
-    if int in kinds and all(a.dtype == bool for a in operands):
-        if ufunc is np.invert or (np.bool_ in kinds and ufunc is not np.multiply):
+    operands, may_be_numpys = as_arrays(*inputs), not PYTHONS.issuperset(types_of(*inputs))
+    is_logical = ufunc not in ARITHMETIC or (may_be_numpys and ufunc is np.multiply)
+    if not is_logical and all(a.dtype == bool for a in operands):
+        if may_be_numpys or ufunc is np.invert:
             raise Untraceable("~ or a sum of truth values that may be Python's own", "truths")
         operands = [a.astype(int) for a in operands]
     result = elementwise(ufunc, *operands)
-    as_python_would(ufunc, operands, result)
-    return result.posing(*kinds)
-
-
-@cache
-def _kinds_after(ufunc: np.ufunc, *kinds: tuple[type, ...]) -> set[type]:
-    """The types that an operator may give. Python knows."""
-    ones = [[kind(1) for kind in each] for each in kinds]
-    return {type(OPERATORS[ufunc](*operands)) for operands in itertools.product(*ones)}
+    if ufunc in DIVISIONS and handler_waits():
+        raise_if_handled(operands[1] == 0, ZeroDivisionError())
+    if ufunc is np.power and handler_waits():
+        raise_if_handled((operands[0] == 0) & (operands[1] < 0), ZeroDivisionError())
+        raise_if_handled(np.isinf(result), OverflowError())
+    numpys = result.dtype.type
+    return result.posing(type(numpys().item()), *[numpys] * may_be_numpys)
 
 
 def _written(result: Any, out: Any, in_place: bool) -> Any:
-    if in_place and not (
-        np.ndim(out) or isinstance(out, np.ndarray)
-    ):  # ``total += term`` makes a new scalar
+    if in_place and not (np.ndim(out) or isinstance(out, np.ndarray)):  # a scalar is made anew
         return result
     if type(out) not in (Tracer, Array, Labelled):
         raise Untraceable("a change in place to an array that a library made", "writing")

@@ -130,8 +130,7 @@ def _vectorized(vectorize: np.vectorize, *args: Any, **options: Any) -> Any:
         result = follow(vectorize.pyfunc)(*positional, **values)
         if result is None:
             raise imitating(ValueError("The function given to np.vectorize returned None."))
-        scalar = as_tracer(result)
-        return Tracer(scalar.tape, scalar.places.reshape(()), scalar.dtype, None, types_of(result))
+        return as_tracer(result).reshape(()).unmasked.posing(*types_of(result))
 
     inline = handler_waits()  # an error must be able to reach that handler
     indices = np.ndindex(model.places.shape)
@@ -163,11 +162,6 @@ def _nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = Non
 
 def _round(a: Any, decimals: int = 0) -> Any:
     return np.rint(a * 10.0**decimals) / 10.0**decimals if decimals else np.rint(a)
-
-
-def _isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
-    a, b = as_arrays(a, b)
-    return ((abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b)) | (a == b)
 
 
 def _series(series: Any, x: Any) -> Any:
@@ -227,8 +221,8 @@ STAND_INS: dict[Any, Any] = {
     np.nan_to_num: _nan_to_num,
     np.round: _round,
     np.around: _round,
-    np.isclose: _isclose,
-    np.allclose: lambda a, b, rtol=1e-5, atol=1e-8: _isclose(a, b, rtol, atol).all(),
+    **{f: as_written(f) for f in (np.isclose, np.allclose)},
+    np.result_type: lambda *args: np.result_type(*[a.dtype if is_traced(a) else a for a in args]),
     np.isposinf: lambda x: np.isinf(x) & (x > 0),
     np.isneginf: lambda x: np.isinf(x) & (x < 0),
     np.copysign: lambda a, b: np.where(b < 0, -abs(a), abs(a)),

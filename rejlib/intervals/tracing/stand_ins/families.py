@@ -210,10 +210,10 @@ class Member(NamedTuple):
         """Whether a public method is SciPy's, which this class does the work of."""
         return not defines(self.family, method)
 
-    def log_density(self, x: Any, domain: Domain | None = None, plain: bool = False) -> Any:
+    def log_density(self, x: Any, domain: Domain = WHOLE_LINE, plain: bool = False) -> Any:
         """`logpdf` or `logpmf`, taking a discrete x as whole. With `plain`, the log of `pdf`."""
         closed = self.family._support_mask.__name__ != "_open_support_mask"
-        z, below, above = self._standardised(x, domain or WHOLE_LINE, closed)
+        z, below, above = self._standardised(x, domain, closed)
         value = replaced(self._standard_log_density(z, plain), either(below, above), -np.inf)
         log_scale = replaced(np.log(self.scale), self._is_invalid(), np.nan)
         return value if is_always(log_scale, 0) else value - log_scale

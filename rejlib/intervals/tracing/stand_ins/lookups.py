@@ -112,7 +112,7 @@ def _item_of_list(items: Any, index: Tracer) -> Any:
     if not current().may_merge and any(item is np.nan for item in items):
         raise Untraceable("`is` in code that looks x up in a list", "identity")
     item = _look_up(items, (index.astype(int) if index.boolean else index,))
-    return item if item.ndim else item.posing(*{kind for a in items for kind in types_of(a)})
+    return item if item.ndim else item.posing(*types_of(*items))
 
 
 def _setitem(a: Tracer, key: Any, value: Any) -> None:

@@ -5,14 +5,13 @@ import functools
 import math
 import sys
 import warnings
-from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from rejlib.intervals.tracing.branches import fail_where, overflows, raise_if_handled, vanishes
+from rejlib.intervals.tracing.branches import fail_where, raise_if_handled
 from rejlib.intervals.tracing.containers import Imitation, Labelled
 from rejlib.intervals.tracing.following import Always, as_written, follow, original
 from rejlib.intervals.tracing.inspection import handler_waits
@@ -42,14 +41,6 @@ TO_INTEGERS = {"floor", "ceil", "trunc"}
 # Where `math` raises, as NumPy would not.
 MAY_OVERFLOW = {"exp", "exp2", "expm1", "sinh", "cosh", "gamma", "pow"}
 HAVE_DOMAINS = {"sqrt", "log", "log1p", "log2", "log10", "pow", "asin", "acos", "acosh", "atanh"}
-POLES: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(["log", "log2", "log10"], vanishes),
-    **dict.fromkeys(["gamma", "lgamma"], lambda a: (a <= 0) & (np.floor(a) >= a)),
-    "log1p": lambda a: a == -1,
-    "atanh": lambda a: abs(a) == 1,
-    "fmod": lambda a, b: b == 0,
-    "pow": lambda a, b: (a == 0) & (b < 0),
-}
 
 
 def number(value: Any, kind: type = float) -> Any:
@@ -70,11 +61,9 @@ def _from_math(name: str, *values: Any) -> Tracer:
     result = UFUNCS[name](*operands)
     if name in HAVE_DOMAINS:
         fail_where(np.isnan(result), ValueError("math domain error"))
-    if name in POLES.keys() | MAY_OVERFLOW and handler_waits():  # else the exact value is better
-        if name in POLES:
-            raise_if_handled(POLES[name](*operands), ValueError("math domain error"))
-        if name in MAY_OVERFLOW:
-            raise_if_handled(overflows(result), OverflowError("math range error"))
+    if name in MAY_OVERFLOW | HAVE_DOMAINS and handler_waits():  # else the exact value is better
+        error = OverflowError if name in MAY_OVERFLOW else ValueError
+        raise_if_handled(np.isinf(result), error("math range error"))
     return number(result, bool if result.boolean else int if name in TO_INTEGERS else float)
 
 
@@ -95,7 +84,7 @@ def _extreme(builtin: Any, ufunc: np.ufunc, *args: Any, **options: Any) -> Any:
     if not (scalars and current().may_merge) or options.get("key") or max(map(np.size, items)) > 1:
         return _as_it_is(builtin, items, **options)
     result = reduce(lambda a, b: np.where(np.isnan(b), a, ufunc(a, b)), as_arrays(*items))
-    return result if result.ndim else result.posing(*[k for a in items for k in types_of(a)])
+    return result if result.ndim else result.posing(*types_of(*items))
 
 
 def _as_it_is(builtin: Any, *args: Any, **options: Any) -> Any:
@@ -143,7 +132,7 @@ def _type(*args: Any) -> Any:
 
 def _isinstance(a: Any, kind: Any) -> bool:
     if type(a) is Labelled:
-        return isinstance(a.axes[0].to_series() if a.ndim == 1 else a.axes[0].to_frame(), kind)
+        return isinstance(a.index.to_series(), kind)
     if issubclass(bool, kind) or issubclass(float, kind):
         current().note("asks if plain")
     return _the_one({issubclass(each, kind) for each in types_of(a)})
@@ -197,7 +186,8 @@ STAND_INS: dict[Any, Any] = {
     isinstance: _isinstance,
     id: Always(_id),
     type: Always(_type),
-    warnings.warn: Always(lambda *_, **__: None),  # a path may be one that no real x takes
+    # A path may be one that no real x takes, so nothing is said on it.
+    **dict.fromkeys([print, warnings.warn], Always(lambda *_, **__: None)),
     super: Always(Super),
     (type(functools.cache(len)), "__call__"): _uncached,
     "statistics": as_written,  # for NormalDist

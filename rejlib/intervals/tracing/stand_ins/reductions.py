@@ -3,7 +3,6 @@
 import math
 import operator
 from functools import partial, reduce
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from rejlib.intervals.tracing.tracer import (
     as_arrays,
     as_tracer,
     elementwise,
-    joined,
+    is_traced,
 )
 
 # What each can be reduced with, and the value that changes nothing.
@@ -54,8 +53,9 @@ def _reduce(ufunc: np.ufunc, a: Any, axis: Any = 0, *, keepdims: bool = False) -
     total = _combined(ufunc, Tracer(a.tape, rows, a.dtype))
     result = a.holding(total.places.reshape(shape).copy(), total.dtype)
     # A batch has one point here, so ``L / L.sum()`` would be recorded as 1.
-    is_of_all_points = a.tape.batch and len(axes) == a.ndim and 1 in a.places.shape
-    return result.marked("pooled") if is_of_all_points else result
+    if a.tape.batch and len(axes) == a.ndim and 1 in a.places.shape:
+        return np.where(Tracer(a.tape, a.tape.places(a.tape.pooling, ()), BOOL), result, result)
+    return result
 
 
 def _combined(ufunc: np.ufunc, rows: Tracer) -> Any:
@@ -92,15 +92,6 @@ def _var(a: Any, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -
     return total / (_count(a, total) - ddof)
 
 
-def _average(a: Any, axis: Any = None, weights: Any = None) -> Any:
-    if weights is None:
-        return _mean(a, axis)
-    a, weights = as_arrays(a, weights)
-    if weights.ndim != a.ndim:
-        a, axis = np.moveaxis(a, axis, -1), -1
-    return np.sum(a * weights, axis) / np.sum(weights, axis)
-
-
 def _nansum(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     a = as_tracer(a)
     return _reduce(np.add, np.where(np.isnan(a), 0, a), axis, keepdims=keepdims)
@@ -115,19 +106,9 @@ def _logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False) 
     return np.log(_reduce(np.add, b * np.exp(a), axis, keepdims=keepdims))
 
 
-def _accumulate(ufunc: np.ufunc, a: Any, axis: Any = 0) -> Any:
-    a = as_tracer(a) * 1
-    rows = a.ravel() if axis is None else np.moveaxis(a, axis, 0)
-    return np.moveaxis(joined(np.stack, accumulate(rows, ufunc)), 0, axis or 0)
-
-
 def _outer(ufunc: np.ufunc, a: Any, b: Any) -> Any:
     a, b = as_arrays(a, b)
     return ufunc(a[(..., *[None] * b.ndim)], b)
-
-
-def _contracted(terms: Any, axis: Any) -> Any:
-    return terms.any(axis) if terms.boolean else terms.sum(axis)
 
 
 def _matmul(a: Any, b: Any) -> Any:
@@ -139,7 +120,8 @@ def _matmul(a: Any, b: Any) -> Any:
         a, b = a[..., None, :], np.swapaxes(b if a.ndim == 1 else b[..., None, :, :], -1, -2)
     if 1 < inner <= MAX_PREDICTORS and max(a.size, b.size) > inner**2:  # a model's design matrix
         return reduce(operator.add, [a[..., j] * b[..., j] for j in range(inner)])
-    return _contracted(a * b, -1)
+    terms = a * b
+    return terms.any(-1) if terms.boolean else terms.sum(-1)
 
 
 def _dot(a: Any, b: Any) -> Any:
@@ -149,27 +131,17 @@ def _dot(a: Any, b: Any) -> Any:
     return _matmul(a, b) if a.ndim and b.ndim else a * b
 
 
-def _einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
-    """Line up the operands' axes, multiply them, and sum over the axes that are not wanted."""
-    if type(subscripts) is not str:
-        raise Untraceable("np.einsum without a string of subscripts")
-    arrays = as_arrays(*operands)
-    left, arrow, output = subscripts.replace(" ", "").partition("->")
-    if not arrow:
-        output = "..." + "".join(sorted(c for c in left if c.isalpha() and left.count(c) == 1))
-    terms = left.split(",")
-    spare = [a.ndim - len(term.replace("...", "")) for term, a in zip(terms, arrays, strict=True)]
-    digits = "0123456789"[: max(spare)]  # names for the axes that the dots stand for
-    terms = [t.replace("...", digits[len(digits) - n :]) for t, n in zip(terms, spare, strict=True)]
-    output = output.replace("...", digits)
-    order = output + "".join(sorted(set("".join(terms)) - set(output)))
-    factors = []
-    for term, a in zip(terms, arrays, strict=True):
-        view = f"{term}->{''.join(c for c in order if c in term)}"
-        view = view.translate(str.maketrans("0123456789", "QRSTUVWXYZ"))
-        a = as_tracer(a).rearranged(lambda places, view=view: np.einsum(view, places))
-        factors.append(a[tuple(slice(None) if c in term else None for c in order)])
-    return _contracted(reduce(operator.mul, factors), tuple(range(len(output), len(order))))
+def _on_objects(function: Any, /, *args: Any, **options: Any) -> Tracer:
+    """A rarer function runs as it is, on arrays of objects that each stand for one element."""
+
+    def scattered(a: Any) -> Any:
+        elements = (a[index] for index in np.ndindex(a.shape))
+        return np.fromiter(elements, object).reshape(a.shape)
+
+    args = tuple(as_tracer(a) if is_traced(a) else a for a in args)
+    model = function(*[np.ones(a.shape, a.dtype) if is_traced(a) else a for a in args], **options)
+    result = function(*[scattered(a * 1) if is_traced(a) else a for a in args], **options)
+    return as_tracer(result.tolist() if model.ndim else result).astype(model.dtype)
 
 
 def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
@@ -205,11 +177,6 @@ def _inv(a: Any) -> Any:
     return np.stack(rows, axis=-2) / determinant[..., None, None]
 
 
-def _diag(v: Any) -> Any:
-    v = as_tracer(v)
-    return (v * 1).rearranged(np.diag)  # it pads with zeros, and place 0 holds zero
-
-
 STAND_INS: dict[Any, Any] = {
     np.ufunc.reduce: _reduce,
     np.sum: partial(_reduction, np.add),
@@ -221,24 +188,16 @@ STAND_INS: dict[Any, Any] = {
     np.count_nonzero: lambda a, axis=None: as_tracer(a).astype(bool).sum(axis),
     np.nansum: _nansum,
     np.mean: _mean,
-    np.average: _average,
     np.var: _var,
     np.std: lambda a, axis=None, *, ddof=0, keepdims=False: np.sqrt(
         _var(a, axis, ddof=ddof, keepdims=keepdims)
     ),
     special.logsumexp: _logsumexp,
-    np.ufunc.accumulate: _accumulate,
-    np.cumsum: lambda a, axis=None: _accumulate(np.add, a, axis),
-    np.cumprod: lambda a, axis=None: _accumulate(np.multiply, a, axis),
-    np.diff: as_written(np.diff),
-    np.trapezoid: as_written(np.trapezoid),
+    **{f: partial(_on_objects, f) for f in (np.cumsum, np.cumprod, np.einsum, np.diag, np.inner)},
+    **{f: as_written(f) for f in (np.diff, np.trapezoid, np.average, np.outer)},
     np.ufunc.outer: _outer,
-    np.outer: lambda a, b: _outer(np.multiply, *map(np.ravel, as_arrays(a, b))),
     np.matmul: _matmul,
     np.dot: _dot,
-    np.inner: lambda a, b: _dot(a, np.transpose(as_array(b))),
-    np.einsum: _einsum,
-    np.diag: _diag,
     np.linalg.norm: _norm,
     np.linalg.det: _det,
     np.linalg.slogdet: lambda a: (np.sign(_det(a)), np.log(abs(_det(a)))),

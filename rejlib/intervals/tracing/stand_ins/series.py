@@ -11,7 +11,7 @@ import pandas as pd
 
 from rejlib.intervals.tracing.containers import Imitation, Labelled
 from rejlib.intervals.tracing.following import Always, follow
-from rejlib.intervals.tracing.recording import current
+from rejlib.intervals.tracing.recording import Untraceable, current
 from rejlib.intervals.tracing.tracer import as_tracer, is_traced
 
 
@@ -36,7 +36,9 @@ class DataFrame(Watching, pd.DataFrame):
 
 def _labelled(data: Any) -> Any:
     if np.any(data.dtypes == np.dtype(object)) and is_traced(items := data.values.tolist()):
-        return Labelled(as_tracer(items), data.axes)
+        if data.ndim > 1:
+            raise Untraceable("a whole DataFrame that depends on x", "data")
+        return Labelled(as_tracer(items), data.index)
     return data
 
 

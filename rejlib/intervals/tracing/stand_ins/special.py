@@ -15,7 +15,7 @@ from rejlib.intervals.primitives import lambert_w
 from rejlib.intervals.tracing.branches import fail_where
 from rejlib.intervals.tracing.recording import Untraceable
 from rejlib.intervals.tracing.stand_ins.python import number
-from rejlib.intervals.tracing.tracer import Tracer, as_array, as_tracer, elementwise, is_traced
+from rejlib.intervals.tracing.tracer import INT, Tracer, as_array, as_tracer, elementwise, is_traced
 
 MAX_ORDER = 50  # of a Bessel function: the ends of its range are right only up to here
 MAX_DEGREE = 150  # of a polynomial: beyond it SciPy's leading coefficients overflow
@@ -40,26 +40,24 @@ def _log_perm(n: Any, k: Any) -> Any:
     return special.gammaln(rest + np.maximum(k, 0)) - special.gammaln(rest)
 
 
-def _count(log: Tracer, none: Any, *arguments: Tracer) -> Any:
+def _count(log: Tracer, none: Any) -> Any:
     """The count that has this logarithm, or zero where there are `none`."""
     log.tape.note("counts")
-    marks = ("rounded", "whole") if all(a.whole for a in arguments) else ("rounded",)
-    return as_tracer(np.where(none, 0, np.exp(log))).marked(*marks)
+    return np.where(none, 0, np.exp(log))
 
 
 def factorial(n: Any, exact: bool = False) -> Any:
     n = as_tracer(n)
-    return _count(_log_factorial(n), n < 0, n)
+    return _count(_log_factorial(n), n < 0)
 
 
 def perm(N: Any, k: Any, exact: bool = False) -> Any:
-    log, n, k = _log_perm(N, k), as_tracer(N), as_tracer(k)
-    return _count(log, (k < 0) | (n < k), n, k)
+    return _count(_log_perm(N, k), (as_tracer(k) < 0) | (as_tracer(N) < k))
 
 
 def comb(N: Any, k: Any, *, exact: bool = False) -> Any:
-    log, n, k = _log_perm(N, k), as_tracer(N), as_tracer(k)
-    return _count(log - _log_factorial(k), (k < 0) | (n < k), n, k)
+    log, k = _log_perm(N, k), as_tracer(k)
+    return _count(log - _log_factorial(k), (k < 0) | (k > N))
 
 
 def _from_math(function: Callable[..., Any], *values: Any) -> Tracer:
@@ -67,7 +65,7 @@ def _from_math(function: Callable[..., Any], *values: Any) -> Tracer:
     for value in values:
         fail_where(value < 0, ValueError("the arguments must not be negative"))
     count = function(*[number(value) if is_traced(value) else value for value in values])
-    return number(count).posing(int)
+    return count.holding(number(count).places, INT).posing(int)
 
 
 def _constant(value: Any, lower: float, upper: float, name: str, whole: bool = False) -> float:
@@ -98,16 +96,6 @@ def _lambertw(z: Any, k: Any = 0, tol: float = 1e-8) -> Any:
     if is_traced(k) or np.any(k):
         raise Untraceable("lambertw off its principal branch")
     return elementwise(lambert_w, z).astype(complex)
-
-
-def _bdtr(k: Any, n: Any, p: Any) -> Any:
-    k, n = np.floor(k), np.trunc(n)
-    return np.where(k < 0, np.nan, np.where(k == n, 1, special.betaincc(k + 1, n - k, p)))
-
-
-def _bdtrc(k: Any, n: Any, p: Any) -> Any:
-    k, n = np.floor(k), np.trunc(n)
-    return np.where(k < 0, 1, np.where(k == n, 0, special.betainc(k + 1, n - k, p)))
 
 
 def _polynomial(polynomial: np.poly1d, x: Any) -> Any:
@@ -171,8 +159,6 @@ STAND_INS: dict[Any, Any] = {
     special.jv: _jv,
     special.expi: _expi,
     special.lambertw: _lambertw,
-    special.bdtr: _bdtr,
-    special.bdtrc: _bdtrc,
     (np.poly1d, "__call__"): _polynomial,
     **{getattr(special, f"eval_{f}"): partial(_evaluate, getattr(special, f)) for f in FAMILIES},
     special.assoc_laguerre: lambda x, n, k=0.0: _evaluate(special.genlaguerre, n, k, x),

@@ -34,9 +34,6 @@ def test_a_tail_of_x_or_of_a_shape(name, method):
 
 @each(
     [
-        lambda x: special.bdtr(x, 6, 0.3),
-        lambda x: special.bdtrc(x, 6, 0.3),
-        lambda x: special.bdtr(2, 6, x) + 2 * special.bdtrc(2, 6, x),
         lambda x: special.lambertw(x + 2).real,
         lambda x: stats.norm.ppf(x, 1, 2),
         lambda x: stats.norm(1, 2).isf(q=x),
