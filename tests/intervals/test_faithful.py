@@ -383,7 +383,7 @@ NULLABLE, SOME = pd.Series([1, None, 8], dtype="Float64"), [1.0, None]
         (lambda x: 1.0 * (SOME[on_the_line(x)] is None), "where a number is needed"),
         (by_pattern, "`match`.*in by_pattern"),
         (into_a_column, r"in place.*a = a \+ x"),
-        (through_a_class, "set on a class.*as an argument"),
+        (through_a_class, "of the class Line.*as an argument"),
         (by_a_mask_of_ones_own, "bools, beside pandas.*array of floats"),
         (lambda x: np.vectorize(lambda t: t if t > 0 else 0)(COUNTS - x).sum(), "otypes"),
         (falling_back, "&"),

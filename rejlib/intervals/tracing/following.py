@@ -79,7 +79,7 @@ class Always(partial[Any]):
 
 def original(value: Any) -> Any:
     """The object or class that a stand-in stands for."""
-    return value._original if issubclass(type(value), Proxy | ClassStandIn) else value
+    return value._original if issubclass(type(value), Proxy) else value
 
 
 def _remember(value: Any, stand_in: Any) -> Any:
@@ -90,7 +90,7 @@ def _remember(value: Any, stand_in: Any) -> Any:
 
 def _stand_in(value: Any, table: dict[Any, Any]) -> Any:
     kind: Any = type(value)
-    if issubclass(kind, Proxy | ClassStandIn):
+    if issubclass(kind, Proxy):
         return value
     if kind is np.ndarray:
         if value.dtype == object and value.ndim:
@@ -245,7 +245,7 @@ def _library_function(function: Any, traced: Callable[..., Any], entry: Any = No
 
 
 def _for_a_library(value: Any) -> Any:
-    if issubclass(type(value), Proxy) and type(value) is not Routine:
+    if issubclass(type(value), Proxy) and not issubclass(type(value), Routine):
         is_plain = is_installed(value.__class__.__module__) and not isinstance(value, HOLDERS)
         return value._original if is_plain else value
     if type(value) in (list, List) and not INERT.issuperset(map(type, value)):
@@ -272,7 +272,7 @@ def _method(method: Any, table: dict[Any, Any]) -> Any:
     followed = follow(owner)
     if function is not None and _is_followed(function):
         return MethodType(follow(function), followed)
-    if followed is not owner and not issubclass(type(followed), Proxy | ClassStandIn):
+    if followed is not owner and not issubclass(type(followed), Proxy):
         return getattr(followed, name)  # as in `record = seen.append`: it is the copy's
     if str((function or type(owner)).__module__).partition(".")[0] in NUMERICAL:
         return _library_function(method, method)
@@ -306,7 +306,7 @@ class Proxy:
                 return follow(member.fget)(self)
         elif type(member) is cached_property and name not in vars(self._original):
             return vars(self).setdefault(name, follow(member.func)(self))
-        return _attribute(self._original, name)
+        return follow(getattr(self._original, name))
 
     def __setattr__(self, name: str, value: Any) -> None:
         kind = self.__class__
@@ -370,61 +370,34 @@ def _proxy_class(kind: type) -> type:
     return type(kind.__name__, (Proxy,), members)
 
 
-class ClassStandIn(type):
-    """Stands in for a class such as `float`: in a call, in `isinstance`, and as a dtype."""
+class Class(Routine):
+    # A class, such as `float`: in a call, in `isinstance`, and as a dtype.
+    __slots__ = ()
+    dtype = property(lambda self: np.dtype(self._original))
 
-    _original: type
-    _call: Callable[..., Any]
+    def __getattribute__(self, name: str) -> Any:
+        """``Base.__init__`` is the original's, though every object has one of its own."""
+        return self.__getattr__(name) if name == "__init__" else super().__getattribute__(name)
 
-    def __init__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> None:
-        if bases:
-            raise Untraceable(f"the class {name}, unless it is defined outside the function")
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise Untraceable(f"an assignment to .{name} of the class {self.__name__}", "state")
 
-    def __call__(cls, /, *args: Any, **options: Any) -> Any:
-        return cls._call(*args, **options)
+    def __instancecheck__(self, value: Any) -> bool:
+        return isinstance(value, self._original)
 
-    def __instancecheck__(cls, value: Any) -> bool:
-        return isinstance(value, cls._original)
+    def __subclasscheck__(self, other: Any) -> bool:
+        return issubclass(original(other), self._original)
 
-    def __subclasscheck__(cls, other: Any) -> bool:
-        return issubclass(original(other), cls._original)
+    def __or__(self, other: Any) -> Any:
+        return self._original | original(other)
 
-    def __eq__(cls, other: Any) -> Any:
-        return cls._original == original(other)
-
-    def __hash__(cls) -> int:
-        return hash(cls._original)
-
-    def __getattribute__(cls, name: str) -> Any:
-        """``Base.__init__`` is the original's, though every class has one of its own."""
-        if name in ("__init__", "__call__"):
-            return _attribute(cls._original, name)
-        return super().__getattribute__(name)
-
-    def __getattr__(cls, name: str) -> Any:
-        if name == "dtype" and issubclass(cls._original, numbers.Number):
-            return np.dtype(cls._original)
-        return _attribute(cls._original, name)
-
-    def __setattr__(cls, name: str, value: Any) -> None:
-        current().rebound.add(name)
-        super().__setattr__(name, value)
+    __ror__ = __or__
 
 
-def _attribute(owner: Any, name: str) -> Any:
-    if (tape := RECORDING.get(None)) and name in tape.rebound:
-        raise Untraceable(f".{name}, which was set on a class and read from elsewhere", "state")
-    return follow(getattr(owner, name))
-
-
-def _class(kind: type, table: dict[Any, Any]) -> type:
+def _class(kind: type, table: dict[Any, Any]) -> Any:
     if kind in table:
-        call: Any = _library_function(kind, refusing_on_error(table[kind]), table[kind])
-    elif _needs_proxy(kind, table):
-        call = partial(_instance, kind)
-    else:
-        return kind
-    return ClassStandIn(kind.__name__, (), {"_original": kind, "_call": staticmethod(call)})
+        return Class(kind, _library_function(kind, refusing_on_error(table[kind]), table[kind]))
+    return Class(kind, partial(_instance, kind)) if _needs_proxy(kind, table) else kind
 
 
 def _instance(kind: Any, /, *args: Any, **options: Any) -> Any:

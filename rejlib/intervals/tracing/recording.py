@@ -112,7 +112,6 @@ class Recording(DataTape):
         self.obstacles: list[Obstacle] = []
         self.imitated: list[Exception] = []  # errors that a stand-in raised as the original would
         self.notes: set[str] = set()
-        self.rebound: set[str] = set()  # attributes that have been set on a class
         self._whole, self._cost, self._requests = np.array(whole), 0, 0
         self._gathered: dict[bytes, Node] = {}
         self.zero = self.node_for(0.0)  # its place is 0, which is also a real place's `.imag`

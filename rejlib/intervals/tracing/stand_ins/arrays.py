@@ -130,7 +130,7 @@ def _vectorized(vectorize: np.vectorize, *args: Any, **options: Any) -> Any:
         result = follow(vectorize.pyfunc)(*positional, **values)
         if result is None:
             raise imitating(ValueError("The function given to np.vectorize returned None."))
-        return as_tracer(result).reshape(()).unmasked.posing(*types_of(result))
+        return as_tracer(result).rearranged(np.reshape, ()).unmasked.posing(*types_of(result))
 
     inline = handler_waits()  # an error must be able to reach that handler
     indices = np.ndindex(model.places.shape)
