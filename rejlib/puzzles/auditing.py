@@ -168,8 +168,8 @@ def audit(
         randomness of its own. The proof assumes that it does neither, and 20,000 runs are
         repeated to check, so a lapse much rarer than one run in 20,000 can be missed.
     BudgetError
-        If a single run takes over two seconds. The run is stopped; one that is held up in
-        compiled code is left behind in its thread.
+        If a single run takes over two seconds. The run is stopped if it is among the first
+        5,000; a later one is left behind in its thread.
 
     Examples
     --------
@@ -229,16 +229,18 @@ def audit(
 
 
 def _summary(levels: list[Counter[Outcome]], tally: dict[int, int], faces: range, m: int) -> Audit:
-    """Add up the runs' probabilities."""
+    """Add up the runs in whole units of the deepest level's probability."""
     n = faces.stop - faces.start
-    chances: Counter[Any] = Counter()
+    total = n ** (len(levels) - 1)
+    units: Counter[Any] = Counter()
     for depth, runs in enumerate(levels):
-        chances.update({outcome: Fraction(count, n**depth) for outcome, count in runs.items()})
-    mean_calls = Fraction(chances.pop(None, 0))  # each unfinished run makes one more call
-    seen = {*chances, *tally}
+        weight = total // n**depth
+        units.update({outcome: count * weight for outcome, count in runs.items()})
+    mean_calls = Fraction(units.pop(None, 0), total)  # each unfinished run makes one more call
+    seen = {*units, *tally}
     outputs = range(m) if 0 in seen and max(seen) < m else range(1, m + 1)
-    probabilities = {k: Fraction(chances[k]) for k in sorted({*outputs, *chances})}
-    undecided = Fraction(levels[-1][None], n ** (len(levels) - 1))
+    probabilities = {k: Fraction(units[k], total) for k in sorted({*outputs, *units})}
+    undecided = Fraction(levels[-1][None], total)
     return Audit(m, probabilities, undecided, mean_calls, faces, outputs, tally)
 
 

@@ -1,8 +1,8 @@
 """Run a solution to the dice puzzle on every sequence of rolls, without trusting it to end."""
 
-import ctypes
 import math
 import random
+import sys
 import threading
 import time
 from collections import Counter
@@ -22,6 +22,7 @@ Outcome: TypeAlias = int | None  # None: the solution asked for another roll
 
 STALL_SECONDS = 2  # for one run, which normally takes microseconds
 LOOKS = 20  # within that time: counting them, and not the clock, forgives a paused machine
+TRACED_RUNS = 5000  # only a traced run can be stopped, but it takes three times as long
 ROLLS_SHOWN = 40  # in an error message
 NEGLIGIBLE = 2.0**-100  # stop here, well short of Python's recursion limit
 REPEATS, REPEAT_SECONDS = 20_000, 2  # the search for state and private randomness
@@ -38,6 +39,7 @@ class Replayer:
     def __init__(self, solution: Solution, faces: range) -> None:
         self.solution, self.faces = solution, faces
         self.seconds = 0.0  # of work so far, as of the last look: quicker to read than a clock
+        self._runs = count(1)
         self._running: Iterator[int] | None = None  # a new object for each run, while it lasts
         self._rolls: Rolls = ()
         self._allowance = 0  # of random rolls; below 0 once the solution has asked for too many
@@ -49,6 +51,8 @@ class Replayer:
 
         They are followed by up to `then_random` random ones.
         """
+        if next(self._runs) == TRACED_RUNS:
+            sys.settrace(None)
         self._rolls, self._allowance = rolls, then_random
         self._running = unused = iter(rolls)
         try:
@@ -77,6 +81,7 @@ class Replayer:
         result: Future[Any] = Future()
 
         def run() -> None:
+            sys.settrace(self._trace)
             try:
                 result.set_result(work(self, *arguments))
             except BaseException as error:
@@ -100,10 +105,12 @@ class Replayer:
             return result.result()
         finally:
             self.seconds = math.inf  # whatever is still running is out of time
-            if thread.ident and thread.is_alive():  # have it raise Stop, at its next line of Python
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                    ctypes.c_ulong(thread.ident), ctypes.py_object(Stop)
-                )
+
+    def _trace(self, *event: object) -> Any:
+        """Python calls this before each line of a traced run."""
+        if self.seconds == math.inf:
+            raise Stop
+        return self._trace
 
     @property
     def _shown(self) -> str:

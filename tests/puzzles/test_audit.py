@@ -198,17 +198,16 @@ def test_a_die_too_large_to_walk_shows_nothing():
     assert audit(lambda die: die() % 10 + 1, 2**64, 10).undecided == 1
 
 
-@pytest.mark.parametrize("n", [7, 10_000])
-def test_a_loop_that_never_rolls_again_is_stopped(n):
-    def solution(die):
-        face = die()
-        while face == n:
+def test_a_loop_that_never_rolls_again_is_stopped():
+    def solution(rand7):
+        face = rand7()
+        while face > 5:
             pass
         return face
 
     threads = set(threading.enumerate())
-    with pytest.raises(BudgetError, match=rf"on the rolls \[{n}\] without returning"):
-        audit(solution, n, 5)
+    with pytest.raises(BudgetError, match=r"on the rolls \[6\] without returning"):
+        audit(solution, 7, 5)
     for thread in set(threading.enumerate()) - threads:
         thread.join(5)
     assert set(threading.enumerate()) <= threads
