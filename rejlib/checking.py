@@ -5,7 +5,7 @@ in any order. So counts are hypergeometric whatever the target, ties included. T
 is multiplied by the number of tests (Bonferroni).
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import combinations, product
 from typing import Any
@@ -20,9 +20,7 @@ Tests = Iterator[tuple[float, str]]  # each p-value, and what to say if it is sm
 LEVEL = 1e-6
 SEED = 0x9E3779B97F4A7C15F39CC0605CEDC834  # of the exact draws: one that nobody else would choose
 FEWEST = 20  # draws; fewer could hardly fail
-COPIES = (
-    3  # exact draws for each one checked: the tests are 3/4 as efficient as with no end of them
-)
+COPIES = 3  # exact draws for each one checked: 3/4 as efficient as no end of them
 SPARE = 10_000  # more exact draws, which cost little and sharpen the check of a small sample
 MOST_PAIRS = 15  # of variables: all the pairs of six
 REPEAT_SLACK = 3  # right generators differ in how finely they fill the floats
@@ -50,42 +48,55 @@ class Verdict:
         return "\n- ".join([heading, *self.findings])
 
 
+@np.errstate(all="ignore")  # the target may be 0/0 at a lone point, and float32 may overflow
 def check(
     draws: Any,
-    exact: Callable[[int, int], Array],
-    log_f: Callable[[Array], Array],
+    given: Any,
+    sample: Callable[..., Array],
+    log_f: Callable[..., Array],
     event_shape: tuple[int, ...],
-    names: Sequence[str] = (),
 ) -> Verdict:
-    """Judge `draws` by ``exact(count, seed)``, which gives right ones, and by the target.
+    """Judge `draws` by the right ones that `sample` gives, and by the target.
 
-    The last columns may have `names` of their own.
+    A parameter that differs from draw to draw is checked with them, as one more variable.
     """
     mine = _as_rows(draws, event_shape)
     n, d = mine.shape
-    pooled = np.concatenate([mine, exact(COPIES * n + SPARE, SEED).reshape(-1, d)])
+    varying = {name: values for name, values in (given or {}).items() if np.ndim(values)}
+    if any(np.shape(values) != (n,) for values in varying.values()):
+        raise ValueError(f"given must have one value, or one for each of the {n:,} draws.")
+    rng = np.random.default_rng(SEED)
+    order = rng.permutation(n) if varying else np.arange(n)  # the values may well be sorted
+    owners = np.resize(order, (1 + COPIES) * n + SPARE)  # whose values each pooled draw has
+    varying = {name: np.asarray(values, float)[owners] for name, values in varying.items()}
+
+    def given_at(rows: Any) -> Any:
+        return given and {**given, **{name: values[rows] for name, values in varying.items()}}
+
+    def heights(rows: Any, nudge: Any = 0) -> Array:
+        points = (pooled[rows] + nudge).reshape(-1, *event_shape)
+        return np.fmin(log_f(points, given=given_at(rows)), np.inf)  # NaN is no sign of a fault
+
+    exact = sample(len(owners) - n, given=given_at(slice(n, None)), rng=SEED)
+    pooled = np.concatenate([mine[order], exact.reshape(-1, d)])
     spacing = np.transpose([_match_precision(column, n) for column in pooled.T])
-
-    def heights(rows: Array) -> Array:
-        with np.errstate(all="ignore"):  # NaN is 0/0 at a lone point, which is no sign of a fault
-            return np.fmin(log_f(rows.reshape(-1, *event_shape)), np.inf)
-
-    outside = np.flatnonzero(heights(mine) == -np.inf)
-    for nudge in np.random.default_rng(SEED).choice([-ULPS, ULPS], (NUDGES, d)):
-        for step in (nudge, -nudge):
-            outside = outside[heights(mine[outside] + step * spacing[outside]) == -np.inf]
+    outside = np.flatnonzero(heights(slice(n)) == -np.inf)
+    nudges = rng.choice([-ULPS, ULPS], (NUDGES, d))
+    for nudge in (*nudges, *-nudges):
+        outside = outside[heights(outside, nudge * spacing[outside]) == -np.inf]
     if len(outside):
-        first = ", ".join(map(str, mine[outside[0]]))
+        index = order[outside].min()
+        first = f"{', '.join(map(str, mine[index]))}, at draws[{index}]"
         where = f"outside the support, where the target is zero. The first is {first}."
         return Verdict(0.0, (f"{len(outside):,} of {n:,} draws are {where}",))
 
-    names = [*(f"x[{i}]" if d - len(names) > 1 else "x" for i in range(d - len(names))), *names]
-    views = dict(zip(names, pooled.T, strict=True))
-    pairs = sorted(combinations(range(d), 2), key=lambda pair: pair[1] - pair[0])[:MOST_PAIRS]
-    groups = [[names[i], names[j]] for i, j in pairs] + [list(views)] * (d > 2)
+    views = {f"x[{i}]" if d > 1 else "x": x for i, x in enumerate(pooled.T)} | varying
     topics = [_repeats(name, x, n) for name, x in views.items()]
-    if d > 1:
-        views["log f"] = heights(pooled).round(6)  # or rounding error would rank a flat target
+    names = list(views)
+    pairs = sorted(combinations(range(len(names)), 2), key=np.ptp)[:MOST_PAIRS]
+    groups = [[names[i], names[j]] for i, j in pairs] + [names] * (len(names) > 2)
+    if pairs:
+        views["log f"] = heights(slice(None)).round(6)  # or rounding would rank a flat target
     ranks = {name: (stats.rankdata(x) - 0.5) / len(x) for name, x in views.items()}
     for name, x in views.items():
         topics += [_tails(name, x, n), _order(name, ranks[name][:n])]
@@ -97,30 +108,6 @@ def check(
     worst = sorted(map(min, results))
     findings = tuple(words for p, words in worst if count * p <= LEVEL)
     return Verdict(float(min(1, count * worst[0][0])), findings)
-
-
-def check_each(
-    draws: Any, given: Any, sample: Any, log_f: Any, event_shape: tuple[int, ...]
-) -> Verdict:
-    """The same where each draw has its own parameters, which are checked with it as variables."""
-    x = _as_rows(draws, event_shape)
-    if any(np.shape(values) not in ((), (len(x),)) for values in given.values()):
-        raise ValueError(f"given must have one value, or one for each of the {len(x):,} draws.")
-    rows = np.column_stack([x, *[np.full(len(x), values, float) for values in given.values()]])
-    rows = np.random.default_rng(SEED).permutation(rows)  # the values may well be in order
-    d, limits = x.shape[1], (rows.min(axis=0), rows.max(axis=0))
-
-    def values_of(rows: Array) -> dict[str, Array]:
-        return dict(zip(given, rows.clip(*limits).T[d:], strict=True))
-
-    def exact(count: int, seed: int) -> Array:
-        theirs = rows[np.arange(count) % len(rows)]
-        return np.column_stack([sample(given=values_of(theirs), rng=seed), theirs[:, d:]])
-
-    def heights(rows: Array) -> Array:
-        return log_f(rows[:, :d].reshape(-1, *event_shape), given=values_of(rows))
-
-    return check(rows, exact, heights, rows.shape[1:], list(given))
 
 
 def _as_rows(draws: Any, event_shape: tuple[int, ...]) -> Array:
@@ -145,8 +132,7 @@ def _match_precision(x: Array, n: int) -> Array:
     """Round the exact draws in place if the first n are float32; return the spacing at those n."""
     if (x[n:] == x[n:].round()).all():
         return np.zeros(n)  # integers are never rounded
-    with np.errstate(over="ignore"):
-        single = x.astype(np.float32)
+    single = x.astype(np.float32)
     if (single[:n] != x[:n]).any() or len(np.unique(single[-SPARE:])) < SPARE / 10:
         return np.spacing(x[:n])  # not float32, or float32 is too coarse for this target
     x[:] = single

@@ -272,16 +272,13 @@ class Sampler:
         - No draws in the tail x > 2.9...: 0, where about 1... were expected.
         ...
         """
-        from rejlib.checking import check, check_each  # it loads scipy.stats
+        from rejlib.checking import check  # it loads scipy.stats
 
         if self._allow_bias:
             raise ValueError("check needs exact draws to compare with: leave out allow_bias and c.")
         refuse_units_and_masks(draws, "draws")
-        shape = self._space.event_shape
-        if self._first.at(given, ())[1]:
-            return check_each(draws, given, self.sample, self.log_target, shape)
-        exact, log_f = partial(self.sample, given=given), partial(self.log_target, given=given)
-        return check(draws, lambda n, seed: exact(n, rng=seed), log_f, shape)
+        self._first.at(given, ())  # refuses bad values
+        return check(draws, given, self.sample, self.log_target, self._space.event_shape)
 
     def log_target(self, x: ArrayLike, *, given: Any = None) -> FloatArray:
         """The log of the target at x, free of overflow; -inf outside the domain."""

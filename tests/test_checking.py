@@ -67,10 +67,11 @@ def p_values(name, n, runs):
     """Of `runs` right samples, each against fresh exact draws."""
     (sampler, draw), rng = RIGHT[name], np.random.default_rng(0)
     shape = np.shape(sampler.sample(rng=0))
-    verdicts = (
-        check(draw(rng, n), lambda m, _: sampler.sample(m, rng=rng), sampler.log_target, shape)
-        for _ in range(runs)
-    )
+
+    def fresh(size, **seed_and_values):
+        return sampler.sample(size, rng=rng)
+
+    verdicts = (check(draw(rng, n), None, fresh, sampler.log_target, shape) for _ in range(runs))
     return np.array([verdict.p_value for verdict in verdicts])
 
 
