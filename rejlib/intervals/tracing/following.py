@@ -46,6 +46,8 @@ from rejlib.intervals.tracing.tracer import Tracer, is_traced
 INERT = {int, float, complex, bool, str, type(None), np.float64, np.int64, Tracer, Array}
 NEVER_PROXIED = (np.ndarray, numbers.Number, str, enum.Enum, BaseException)
 HOLDERS = (ModuleType, SimpleNamespace, Namespace, UserDict, UserList, ChainMap, Queue)
+NOT_INSTANCES = (ModuleType, np.ufunc, type, type(None))  # that a built-in function may belong to
+COLLECTIONS = {list: List, tuple: Tuple, frozenset: frozenset}
 NUMERICAL = ("numpy", "scipy", "pandas")  # what their functions return is followed too
 SEE_ALL_GLOBALS = {"eval", "exec", "globals", "__qualname__"}  # the last is in a class body
 OPERATORS = [name for name, value in vars(operator).items() if name[:2] == "__" and callable(value)]
@@ -90,23 +92,20 @@ def _remember(value: Any, stand_in: Any) -> Any:
 
 def _stand_in(value: Any, table: dict[Any, Any]) -> Any:
     kind: Any = type(value)
-    if issubclass(kind, Proxy):
-        return value
     if kind is np.ndarray:
         if value.dtype == object and value.ndim:
             return imitated(np.frompyfunc(follow, 1, 1)(value))
         return copied(value, follow)
     if (follow, kind) in table:
         return table[follow, kind](value)
-    if kind is frozenset:
-        return frozenset(_each(value))
-    if kind in (list, tuple):
-        return (List if kind is list else Tuple)(_each(value))
+    if kind in COLLECTIONS:
+        return COLLECTIONS[kind](_each(value))
     if issubclass(kind, dict | set | deque | list):
         return _filled_copy(value)
     if kind is partial:
         return partial(follow(value.func), *_each(value.args), **follow(value.keywords))
-    if kind in (MethodType, MethodWrapperType) or _is_built_in_method(value):
+    is_bound = kind is BuiltinFunctionType and not isinstance(value.__self__, NOT_INSTANCES)
+    if is_bound or kind in (MethodType, MethodWrapperType):
         return _method(value, table)
     if issubclass(kind, type):
         return _class(value, table)
@@ -134,11 +133,6 @@ def _filled_copy(container: Any) -> Any:
     else:
         (duplicate.update if isinstance(container, set) else duplicate.extend)(_each(container))
     return duplicate
-
-
-def _is_built_in_method(value: Any) -> bool:
-    owners = (ModuleType, np.ufunc, type, type(None))
-    return type(value) is BuiltinFunctionType and not isinstance(value.__self__, owners)
 
 
 def _refuse_jit(*_: Any, **__: Any) -> NoReturn:

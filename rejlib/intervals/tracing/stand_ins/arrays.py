@@ -1,7 +1,7 @@
 """Stand-ins for NumPy's functions that make, reshape or join arrays, or work on each element."""
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -93,24 +93,6 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     return default
 
 
-def _piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **options: Any) -> Any:
-    x = as_tracer(x)
-    one = type(condlist) is Tracer and condlist.ndim <= x.ndim
-    conditions = [as_tracer(c).astype(bool) for c in ([condlist] if one else condlist)]
-
-    def piece(f: Any, condition: Tracer) -> Any:
-        if not callable(f):
-            return f
-        chosen = x[np.broadcast_to(condition, x.shape)] if x.places.size > 1 else x.copy()
-        value = as_tracer(follow(f)(chosen, *args, **options))
-        return value.unmasked.reshape(x.shape) if x.places.size > 1 and value.ndim else value
-
-    pieces = list(map(piece, funclist, [*conditions, ~reduce(np.logical_or, conditions)]))
-    default = pieces.pop() if len(pieces) > len(conditions) else 0
-    result = _select(conditions[::-1], pieces[::-1], default)  # here the last condition wins
-    return as_tracer(result).astype(x.dtype)
-
-
 def _vectorized(vectorize: np.vectorize, *args: Any, **options: Any) -> Any:
     """Each element's branches are merged before the next is begun, so they do not multiply."""
     if vectorize.signature:
@@ -164,13 +146,6 @@ def _round(a: Any, decimals: int = 0) -> Any:
     return np.rint(a * 10.0**decimals) / 10.0**decimals if decimals else np.rint(a)
 
 
-def _series(series: Any, x: Any) -> Any:
-    """A `Polynomial`, or a series of Chebyshev, Legendre or other polynomials."""
-    shift, scale = series.mapparms()
-    x = as_tracer(x)
-    return follow(series._val)(x if (shift, scale) == (0, 1) else shift + scale * x, series.coef)
-
-
 def _angle(z: Any, deg: bool = False) -> Any:
     angle = elementwise(np.angle, as_tracer(z).astype(COMPLEX))
     return np.degrees(angle) if deg else angle
@@ -198,7 +173,6 @@ STAND_INS: dict[Any, Any] = {
             *(np.swapaxes, np.broadcast_to, np.tile, np.repeat, np.flip, np.roll, np.diagonal),
         )
     },
-    **{each: as_written(each) for each in (np.atleast_1d, np.atleast_2d)},
     np.append: lambda arr, values, axis=None: joined(np.concatenate, [arr, values], axis),
     **{
         function: partial(_joining, function)
@@ -215,13 +189,15 @@ STAND_INS: dict[Any, Any] = {
     (np.ndarray, "fill"): lambda a, value: a.__setitem__(..., value),
     np.where: _where,
     np.select: _select,
-    np.piecewise: _piecewise,
     (np.vectorize, "__call__"): _vectorized,
     np.clip: _clip,
     np.nan_to_num: _nan_to_num,
     np.round: _round,
     np.around: _round,
-    **{f: as_written(f) for f in (np.isclose, np.allclose)},
+    **{
+        f: as_written(f)
+        for f in (np.isclose, np.allclose, np.piecewise, np.atleast_1d, np.atleast_2d)
+    },
     np.result_type: lambda *args: np.result_type(*[a.dtype if is_traced(a) else a for a in args]),
     np.isposinf: lambda x: np.isinf(x) & (x > 0),
     np.isneginf: lambda x: np.isinf(x) & (x < 0),
@@ -240,11 +216,16 @@ STAND_INS: dict[Any, Any] = {
     (np.ndarray, "conj"): np.conjugate,
     (np.ndarray, "conjugate"): np.conjugate,
     # Polynomials
-    (POLYNOMIALS.Polynomial.__base__, "__call__"): _series,
+    (POLYNOMIALS.Polynomial.__base__, "__call__"): as_written(POLYNOMIALS.Polynomial.__call__),
     **{
         function: as_written(function)
         for function in (
-            *(np.polyval, POLYNOMIALS.polynomial.polyval, POLYNOMIALS.chebyshev.chebval),
+            *(
+                POLYNOMIALS.polyutils.mapdomain,
+                np.polyval,
+                POLYNOMIALS.polynomial.polyval,
+                POLYNOMIALS.chebyshev.chebval,
+            ),
             *(POLYNOMIALS.legendre.legval, POLYNOMIALS.laguerre.lagval),
             *(POLYNOMIALS.hermite.hermval, POLYNOMIALS.hermite_e.hermeval),
         )

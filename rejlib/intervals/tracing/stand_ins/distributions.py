@@ -79,7 +79,7 @@ def dirichlet(x: Any, alpha: Any) -> Any:
     return np.squeeze(np.where(np.any(alpha <= 0), np.nan, np.where(outside, -np.inf, total)))
 
 
-def multinomial(x: Any, n: Any, p: Any) -> Any:
+def multinomial(_family: Any, x: Any, n: Any, p: Any) -> Any:
     """A likelihood: the counts are known. That p sums to 1 is left to the check on the trace."""
     if is_traced((x, n)):
         raise Untraceable("a multinomial with counts that depend on x")
@@ -154,7 +154,7 @@ HELPERS = {"apply_where": apply_where, "_lazywhere": lazywhere, "_lazyselect": l
 class Frozen:
     """A distribution whose parameters depend on x. `methods` gives its family's name for each."""
 
-    def __init__(self, family: Any, methods: dict[str, str], *args: Any, **options: Any) -> None:
+    def __init__(self, methods: dict[str, str], family: Any, /, *args: Any, **options: Any) -> None:
         self._family, self._methods = follow(family), {name: name for name in DENSITIES} | methods
         self._args, self._options = args, options
 
@@ -212,14 +212,17 @@ def _of_variable(name: str, variable: Any, x: Any, y: Any = None, /, method: Any
 def _new_variable(kind: type, **parameters: Any) -> Frozen:
     member: Any = classic_member(kind, **parameters)
     placing = (member.loc,) if member.discrete else (member.loc, member.scale)
-    return Frozen(member.family, NEWER_TAILS, *member.shapes, *placing)
+    return Frozen(NEWER_TAILS, member.family, *member.shapes, *placing)
 
 
-def _with_its_log(kind: type, log_density: Callable[..., Any]) -> dict[Any, Any]:
-    return {
-        (kind, "logpdf"): log_density,
-        (kind, "pdf"): lambda *args, **options: np.exp(log_density(*args, **options)),
-    }
+def _with_its_log(kind: type, log_density: Any, *names: str) -> dict[Any, Any]:
+    """Entries for the methods that have these `names`: first the log, and then the density."""
+
+    def density(*args: Any, **options: Any) -> Any:
+        return np.exp(log_density(*args, **options))
+
+    log, *plain = names or ("logpdf", "pdf")
+    return {(kind, log): log_density} | {(kind, name): density for name in plain}
 
 
 def _multivariate(family: Any, formula: Callable[..., Any], *parameters: str) -> dict[Any, Any]:
@@ -227,19 +230,9 @@ def _multivariate(family: Any, formula: Callable[..., Any], *parameters: str) ->
     frozen = type(family(np.ones(2)))
     return (
         _with_its_log(type(family), lambda _, *args, **options: formula(*args, **options))
-        | _with_its_log(
-            frozen, lambda self, x: formula(x, *[getattr(self, name) for name in parameters])
-        )
-        | {(type(family), "__call__"): partial(_freeze, {})}
+        | _with_its_log(frozen, lambda self, x: formula(x, *[getattr(self, a) for a in parameters]))
+        | {(type(family), "__call__"): partial(Frozen, {})}
     )
-
-
-def _freeze(methods: dict[str, str], family: Any, /, *args: Any, **options: Any) -> Frozen:
-    return Frozen(family, methods, *args, **options)
-
-
-def _kernel_density(kde: Any, points: Any) -> Any:
-    return np.exp(kernel_estimate(kde, points))
 
 
 # SciPy's private classes and modules are reached through public objects, wherever it keeps them.
@@ -254,7 +247,7 @@ STAND_INS: dict[Any, Any] = {
     _continuous.__name__: as_written,
     _discrete.__name__: as_written,
     **{_helpers[name]: helper for name, helper in HELPERS.items() if name in _helpers},
-    **{(_generic, name): partial(_freeze, TAILS) for name in ("__call__", "freeze")},
+    **{(_generic, name): partial(Frozen, TAILS) for name in ("__call__", "freeze")},
     **{(_generic, name): partial(_of_family, name) for name in (*DENSITIES, *TAILS)},
     **{(_frozen, name): partial(_of_frozen, name) for name in (*DENSITIES, *TAILS)},
     **{(_variable, name): partial(_of_variable, name) for name in (*DENSITIES, *NEWER_TAILS)},
@@ -262,9 +255,7 @@ STAND_INS: dict[Any, Any] = {
     **_multivariate(stats.multivariate_normal, normal, "mean", "cov"),
     **_multivariate(stats.multivariate_t, student, "loc", "shape", "df"),
     **_multivariate(stats.dirichlet, dirichlet, "alpha"),
-    (type(stats.multinomial), "logpmf"): lambda _, x, n, p: multinomial(x, n, p),
-    (type(stats.multinomial), "pmf"): lambda _, x, n, p: np.exp(multinomial(x, n, p)),
-    (stats.gaussian_kde, "logpdf"): kernel_estimate,
-    (stats.gaussian_kde, "evaluate"): _kernel_density,  # `__call__` is the same function
+    **_with_its_log(type(stats.multinomial), multinomial, "logpmf", "pmf"),
+    **_with_its_log(stats.gaussian_kde, kernel_estimate, "logpdf", "evaluate"),  # and `__call__`
     (stats.gaussian_kde, "pdf"): lambda kde, x: follow(kde).evaluate(x),
 }

@@ -36,7 +36,7 @@ NEUTRAL: dict[Any, Any] = {
 LARGEST_MATRIX = 4  # that depends on x: its determinant has n! terms
 
 
-def _reduce(ufunc: np.ufunc, a: Any, axis: Any = 0, *, keepdims: bool = False) -> Tracer:
+def _reduce(ufunc: np.ufunc, a: Any, axis: Any = None, *, keepdims: bool = False) -> Tracer:
     if ufunc not in NEUTRAL:
         raise Untraceable(f"{ufunc.__name__}.reduce")
     a = as_tracer(a)
@@ -67,10 +67,6 @@ def _combined(ufunc: np.ufunc, rows: Tracer) -> Any:
         return reduce(partial(elementwise, ufunc), map(rows.holding, rows.places))  # a stack
     node = rows.tape.reduction(ufunc, rows.node, *rows.shape)
     return rows.holding(rows.tape.places(node, rows.shape[1:]))
-
-
-def _reduction(ufunc: np.ufunc, a: Any, axis: Any = None, *, keepdims: bool = False) -> Tracer:
-    return _reduce(ufunc, a, axis, keepdims=keepdims)
 
 
 def _count(a: Tracer, total: Tracer) -> Any:
@@ -161,10 +157,10 @@ def _cofactor(a: Tracer, row: int, column: int) -> Any:
 
 def _det(a: Any) -> Any:
     a = as_tracer(a)
-    if a.ndim < 2 or a.shape[-2] != a.shape[-1]:
-        raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
-    if (n := a.shape[-1]) > LARGEST_MATRIX:
-        raise Untraceable(f"a matrix of more than {LARGEST_MATRIX} rows that depends on x")
+    if (n := a.shape[-1]) > LARGEST_MATRIX or a.shape[-2] != n:
+        raise Untraceable(
+            f"a matrix that depends on x, unless its side is {LARGEST_MATRIX} at most"
+        )
     return a[..., 0, 0] if n == 1 else sum(a[..., 0, j] * _cofactor(a, 0, j) for j in range(n))
 
 
@@ -178,13 +174,13 @@ def _inv(a: Any) -> Any:
 
 
 STAND_INS: dict[Any, Any] = {
-    np.ufunc.reduce: _reduce,
-    np.sum: partial(_reduction, np.add),
-    np.prod: partial(_reduction, np.multiply),
-    **dict.fromkeys([np.max, np.amax], partial(_reduction, np.maximum)),
-    **dict.fromkeys([np.min, np.amin], partial(_reduction, np.minimum)),
-    np.all: partial(_reduction, np.logical_and),
-    np.any: partial(_reduction, np.logical_or),
+    np.ufunc.reduce: lambda ufunc, a, axis=0, **options: _reduce(ufunc, a, axis, **options),
+    np.sum: partial(_reduce, np.add),
+    np.prod: partial(_reduce, np.multiply),
+    **dict.fromkeys([np.max, np.amax], partial(_reduce, np.maximum)),
+    **dict.fromkeys([np.min, np.amin], partial(_reduce, np.minimum)),
+    np.all: partial(_reduce, np.logical_and),
+    np.any: partial(_reduce, np.logical_or),
     np.count_nonzero: lambda a, axis=None: as_tracer(a).astype(bool).sum(axis),
     np.nansum: _nansum,
     np.mean: _mean,

@@ -14,7 +14,7 @@ from rejlib.arrays import FloatArray
 from rejlib.intervals.enclosing.interval import EPSILON
 from rejlib.intervals.enclosing.tables import Side
 from rejlib.intervals.tracing.branches import raise_if_handled
-from rejlib.intervals.tracing.following import original
+from rejlib.intervals.tracing.following import as_written, original
 from rejlib.intervals.tracing.recording import Untraceable
 from rejlib.intervals.tracing.stand_ins.lookups import curve, interp, step_function
 from rejlib.intervals.tracing.tracer import as_array, as_tracer
@@ -29,17 +29,21 @@ def call_ppoly(spline: Any, x: Any, nu: int = 0, extrapolate: Any = None) -> Any
         raise Untraceable("a spline whose breakpoints decrease")
     extrapolate = spline.extrapolate if extrapolate is None else extrapolate
     powers = np.polynomial.polynomial.polyder(_one_real_curve(spline.c, ndim=2)[::-1], nu)
-    return _from_powers(x, np.array(spline.x, dtype=float), powers, extrapolate)
+    x, edges = as_tracer(x), np.array(spline.x, dtype=float)
+    lower, upper, controls = edges[0], edges[-1], _control_points(powers, np.diff(edges))
+    if extrapolate == "periodic":
+        return curve(lower + (x - lower) % (upper - lower), edges, controls)
+    below = np.polyval(powers[::-1, 0], x - lower) if extrapolate else np.nan
+    above = np.polyval(powers[::-1, -1], x - edges[-2]) if extrapolate else np.nan
+    return np.where(x < lower, below, np.where(x > upper, above, curve(x, edges, controls)))
 
 
 def call_bspline(spline: Any, x: Any, nu: int = 0, extrapolate: Any = None) -> Any:
     """`BSpline`, which `make_interp_spline` and its kin return."""
-    _one_real_curve(spline.c)
-    extrapolate = spline.extrapolate if extrapolate is None else extrapolate
     edges = np.unique(spline.t[spline.k : len(spline.t) - spline.k])
-    orders = range(max(spline.k - nu, 0) + 1)
-    powers = np.array([spline(edges[:-1], nu + k, True) / math.factorial(k) for k in orders])
-    return _from_powers(x, edges, powers, extrapolate)
+    powers = [spline(edges[:-1], k, True) / math.factorial(k) for k in range(spline.k, -1, -1)]
+    _one_real_curve(spline.c)
+    return call_ppoly(PPoly(powers, edges, spline.extrapolate), x, nu, extrapolate)
 
 
 def splev(x: Any, tck: Any, der: int = 0, ext: int = 0) -> Any:
@@ -90,10 +94,6 @@ def call_interp1d(table: Any, x: Any) -> Any:
     fills = table._fill_value_below.item(), table._fill_value_above.item()
     below, above = (np.nan, np.nan) if table.bounds_error else fills
     return np.where(x < xs[0], below, np.where(x > xs[-1], above, y))
-
-
-def pchip_interpolate(xi: Any, yi: Any, x: Any, der: int = 0) -> Any:
-    return call_ppoly(interpolate.PchipInterpolator(xi, yi), x, der)
 
 
 def call_raster(raster: Any, xi: Any, method: Any = None) -> Any:
@@ -158,20 +158,6 @@ def _one_real_curve(values: Any, ndim: int = 1) -> FloatArray:
     return np.array(values, dtype=float)
 
 
-def _from_powers(x: Any, edges: FloatArray, powers: Any, extrapolate: Any) -> Any:
-    """Pieces given as columns of coefficients, of rising powers of x minus the piece's start."""
-    x, lower, upper = as_tracer(x), edges[0], edges[-1]
-    controls = _control_points(powers, np.diff(edges))
-    if extrapolate == "periodic":
-        return curve(lower + (x - lower) % (upper - lower), edges, controls)
-    below: Any = np.nan
-    above: Any = np.nan
-    if extrapolate:
-        below = np.polyval(powers[::-1, 0], x - lower)
-        above = np.polyval(powers[::-1, -1], x - edges[-2])
-    return np.where(x < lower, below, np.where(x > upper, above, curve(x, edges, controls)))
-
-
 def _control_points(powers: FloatArray, widths: FloatArray) -> FloatArray:
     """The Bernstein form, less the noise that would make it dip below zero or jump at a knot."""
     degree, orders = len(powers) - 1, range(len(powers))
@@ -192,5 +178,5 @@ STAND_INS: dict[Any, Any] = {
     (getattr(interpolate, "interp1d", None), "__call__"): call_interp1d,  # SciPy may drop it
     (interpolate.RegularGridInterpolator, "__call__"): call_raster,
     interpolate.splev: splev,
-    interpolate.pchip_interpolate: pchip_interpolate,
+    interpolate.pchip_interpolate: as_written(interpolate.pchip_interpolate),
 }
