@@ -1,7 +1,7 @@
 """Stand-ins for NumPy's functions that make, reshape or join arrays, or work on each element."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,12 @@ from rejlib.intervals.tracing.tracer import (
 )
 
 POLYNOMIALS = np.polynomial
+AS_WRITTEN = [
+    *(np.isclose, np.allclose, np.atleast_1d, np.atleast_2d, np.polyval),
+    *(POLYNOMIALS.polynomial.polyval, POLYNOMIALS.chebyshev.chebval, POLYNOMIALS.legendre.legval),
+    *(POLYNOMIALS.laguerre.lagval, POLYNOMIALS.hermite.hermval, POLYNOMIALS.hermite_e.hermeval),
+    POLYNOMIALS.polyutils.mapdomain,
+]
 
 
 def _array(a: Any, dtype: Any = None, *, copy: bool | None = True, ndmin: int = 0) -> Tracer:
@@ -91,6 +97,24 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
         default = np.where(*as_arrays(condition, choice, default))
     return default
+
+
+def _piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **options: Any) -> Any:
+    x = as_tracer(x)
+    one = type(condlist) is Tracer and condlist.ndim <= x.ndim
+    conditions = [as_tracer(c).astype(bool) for c in ([condlist] if one else condlist)]
+
+    def piece(f: Any, condition: Tracer) -> Any:
+        if not callable(f):
+            return f
+        chosen = x[np.broadcast_to(condition, x.shape)] if x.places.size > 1 else x.copy()
+        value = as_tracer(follow(f)(chosen, *args, **options))
+        return value.unmasked.reshape(x.shape) if x.places.size > 1 and value.ndim else value
+
+    pieces = list(map(piece, funclist, [*conditions, ~reduce(np.logical_or, conditions)]))
+    default = pieces.pop() if len(pieces) > len(conditions) else 0
+    result = _select(conditions[::-1], pieces[::-1], default)  # here the last condition wins
+    return as_tracer(result).astype(x.dtype)
 
 
 def _vectorized(vectorize: np.vectorize, *args: Any, **options: Any) -> Any:
@@ -189,15 +213,12 @@ STAND_INS: dict[Any, Any] = {
     (np.ndarray, "fill"): lambda a, value: a.__setitem__(..., value),
     np.where: _where,
     np.select: _select,
+    np.piecewise: _piecewise,
     (np.vectorize, "__call__"): _vectorized,
     np.clip: _clip,
     np.nan_to_num: _nan_to_num,
     np.round: _round,
     np.around: _round,
-    **{
-        f: as_written(f)
-        for f in (np.isclose, np.allclose, np.piecewise, np.atleast_1d, np.atleast_2d)
-    },
     np.result_type: lambda *args: np.result_type(*[a.dtype if is_traced(a) else a for a in args]),
     np.isposinf: lambda x: np.isinf(x) & (x > 0),
     np.isneginf: lambda x: np.isinf(x) & (x < 0),
@@ -215,19 +236,6 @@ STAND_INS: dict[Any, Any] = {
     np.iscomplexobj: lambda x: as_tracer(x).dtype is COMPLEX,
     (np.ndarray, "conj"): np.conjugate,
     (np.ndarray, "conjugate"): np.conjugate,
-    # Polynomials
     (POLYNOMIALS.Polynomial.__base__, "__call__"): as_written(POLYNOMIALS.Polynomial.__call__),
-    **{
-        function: as_written(function)
-        for function in (
-            *(
-                POLYNOMIALS.polyutils.mapdomain,
-                np.polyval,
-                POLYNOMIALS.polynomial.polyval,
-                POLYNOMIALS.chebyshev.chebval,
-            ),
-            *(POLYNOMIALS.legendre.legval, POLYNOMIALS.laguerre.lagval),
-            *(POLYNOMIALS.hermite.hermval, POLYNOMIALS.hermite_e.hermeval),
-        )
-    },
+    **{function: as_written(function) for function in AS_WRITTEN},
 }

@@ -158,9 +158,7 @@ def _cofactor(a: Tracer, row: int, column: int) -> Any:
 def _det(a: Any) -> Any:
     a = as_tracer(a)
     if (n := a.shape[-1]) > LARGEST_MATRIX or a.shape[-2] != n:
-        raise Untraceable(
-            f"a matrix that depends on x, unless its side is {LARGEST_MATRIX} at most"
-        )
+        raise Untraceable(f"a matrix of x that is not square, or has over {LARGEST_MATRIX} rows")
     return a[..., 0, 0] if n == 1 else sum(a[..., 0, j] * _cofactor(a, 0, j) for j in range(n))
 
 

@@ -158,7 +158,7 @@ def _one_real_curve(values: Any, ndim: int = 1) -> FloatArray:
     return np.array(values, dtype=float)
 
 
-def _control_points(powers: FloatArray, widths: FloatArray) -> FloatArray:
+def _control_points(powers: Any, widths: FloatArray) -> FloatArray:
     """The Bernstein form, less the noise that would make it dip below zero or jump at a knot."""
     degree, orders = len(powers) - 1, range(len(powers))
     terms = powers * widths ** np.array(orders)[:, None]
