@@ -68,7 +68,7 @@ def test_darts_show_the_run_that_they_are_given():
 def test_the_frame_does_not_depend_on_the_darts_and_their_number_is_capped():
     none, many = (plots.darts(beta_sampler(), n, rng=n) for n in (0, 10**9))
     assert none.axis() == many.axis()
-    assert len(drawn(many)["kept"][0]) + len(drawn(many)["rejected"][0]) == plots.figures.MAX_DARTS
+    assert len(drawn(many)["kept"][0]) + len(drawn(many)["rejected"][0]) == plots.MAX_DARTS
 
 
 def test_only_a_step_envelope_has_a_squeeze():

@@ -12,9 +12,9 @@ from scipy import special
 
 from rejlib.arrays import FloatArray
 from rejlib.errors import BudgetError
-from rejlib.loop import HOPELESS_RATE
+from rejlib.loop import HOPELESS_RATE, Budget, accepts, retry
 from rejlib.sampler import Sampler
-from rejlib.truncnorm.parameters import Method, Parameters, Standard, Values, standardise
+from rejlib.truncnorm.parameters import Method, Parameters, Standard, Values, at, standardise
 
 REMEDY = 'Use method="auto", which suits every interval.'
 FAIR_COST = 100  # candidates a draw, which any number of draws may take
@@ -155,3 +155,22 @@ def check_precision(given: Parameters) -> None:
             'method="inverse" would lose its digits in so far a tail or so narrow an interval: '
             f"got {given.first(lost)}. {REMEDY}"
         )
+
+
+def attempt(method: Method, form: Standard, rng: Generator, n: int | None) -> tuple[Values, Values]:
+    """n candidates, and which of them are kept."""
+    y, chance = PROPOSALS[method](form, rng, n)
+    uniforms: Values = rng.random(n)
+    return y, accepts(uniforms, chance)
+
+
+def draws_by(method: Method, given: Parameters, rng: Generator, n: int | None) -> Values:
+    """n draws, or a scalar if n is None. A rejected element is tried again in its own place."""
+    mode, step, form = standardise(given)
+    y, kept = attempt(method, form, rng, n)
+    if n is None:  # the first try needs no arrays
+        return given.in_data_units(y, mode, step) if kept else draws_by(method, given, rng, 1)[0]
+    waiting = (~kept).nonzero()[0]
+    budget = Budget(REMEDY, tried=n, kept=n - waiting.size)
+    retry(y, waiting, lambda rows: attempt(method, at(form, rows), rng, rows.size), budget)
+    return given.in_data_units(y, mode, step)

@@ -248,7 +248,7 @@ def test_a_print_is_light_and_has_the_answers(site, visit):
 def test_figures_are_lettered_for_a_phone(site, visit):
     page, _ = visit(site, "book/darts.html", PHONE)
     settle(page)
-    style = rc_params_from_file(ROOT / "rejlib/plots/book.mplstyle")
+    style = rc_params_from_file(ROOT / "rejlib/book.mplstyle")
     pixels_per_point = page.locator(".rejlib-figure img").first.evaluate(
         "image => image.width / (image.naturalWidth * 72 / 96)"
     )

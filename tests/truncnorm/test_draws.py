@@ -7,8 +7,7 @@ from scipy import stats
 from truncnorm.exact_normal import Exact, sweep
 
 from rejlib import BudgetError, truncated_normal
-from rejlib.truncnorm import rounds
-from rejlib.truncnorm.api import STRETCH, WORTH_AN_ENVELOPE
+from rejlib.truncnorm import STRETCH, WORTH_AN_ENVELOPE, rounds
 from rejlib.truncnorm.shortcuts import ALL
 
 inf = np.inf
@@ -203,7 +202,7 @@ def test_each_draw_of_a_gibbs_step_follows_its_own_mean(n):
 
 @pytest.mark.parametrize("path", [one_at_a_time, a_few_at_a_time, fixed, per_element])
 def test_a_sampler_that_keeps_every_candidate_fails(path, monkeypatch):
-    monkeypatch.setattr("rejlib.truncnorm.api.first_try", lambda *arguments: ALL)
+    monkeypatch.setattr("rejlib.truncnorm.first_try", lambda *arguments: ALL)
     monkeypatch.setattr(rounds, "accepts", lambda uniforms, chance: uniforms < 1)
     assert not Exact(0, inf).fits(path((0, inf), np.random.default_rng(0)))
 
