@@ -7,7 +7,7 @@ from scipy import stats
 from truncnorm.exact_normal import Exact, sweep
 
 from rejlib import BudgetError, truncated_normal
-from rejlib.truncnorm import STRETCH, WORTH_AN_ENVELOPE, rounds
+from rejlib.truncnorm import STRETCH, WORTH_AN_ENVELOPE, methods
 from rejlib.truncnorm.shortcuts import ALL
 
 inf = np.inf
@@ -203,12 +203,12 @@ def test_each_draw_of_a_gibbs_step_follows_its_own_mean(n):
 @pytest.mark.parametrize("path", [one_at_a_time, a_few_at_a_time, fixed, per_element])
 def test_a_sampler_that_keeps_every_candidate_fails(path, monkeypatch):
     monkeypatch.setattr("rejlib.truncnorm.first_try", lambda *arguments: ALL)
-    monkeypatch.setattr(rounds, "accepts", lambda uniforms, chance: uniforms < 1)
+    monkeypatch.setattr(methods, "accepts", lambda uniforms, chance: uniforms < 1)
     assert not Exact(0, inf).fits(path((0, inf), np.random.default_rng(0)))
 
 
 def test_a_slightly_broken_bound_fails(monkeypatch):
-    monkeypatch.setattr(rounds, "accepts", lambda uniforms, chance: uniforms < 1.1 * chance)
+    monkeypatch.setattr(methods, "accepts", lambda uniforms, chance: uniforms < 1.1 * chance)
     assert not Exact(0, inf).fits(
         truncated_normal(0, inf, size=500_000, method="exponential", rng=0)
     )
