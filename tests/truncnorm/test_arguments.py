@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from rejlib import BudgetError, truncated_normal, truncated_normal_acceptance
-from rejlib.truncnorm import rounds
+from rejlib.truncnorm import methods
 from rejlib.truncnorm.parameters import METHODS
 
 inf, nan = np.inf, np.nan
@@ -172,6 +172,6 @@ def test_a_method_that_cannot_do_the_job_says_so_before_drawing(method, row, err
 @pytest.mark.parametrize("size", [None, 10])
 def test_the_loops_end_even_if_nothing_is_accepted(size, monkeypatch):
     monkeypatch.setattr("rejlib.loop.PATIENCE", 1000)
-    monkeypatch.setattr(rounds, "accepts", lambda uniforms, chance: uniforms < 0)
+    monkeypatch.setattr(methods, "accepts", lambda uniforms, chance: uniforms < 0)
     with pytest.raises(BudgetError, match="hopeless"):
         truncated_normal(100, inf, size=size)
