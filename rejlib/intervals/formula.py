@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,18 +15,21 @@ from rejlib.intervals.primitives import columns, either_way, log1p_abs, log_sum,
 from rejlib.intervals.rewriting import rewrite
 from rejlib.intervals.rewriting.signed_log import plain
 from rejlib.intervals.rewriting.terms import difference
-from rejlib.intervals.tape import Node, Operation, Program, Step, Tape, on_floats
+from rejlib.intervals.tape import Node, Operation, Program, Step, Tape, Values, on_floats
 from rejlib.intervals.tracing.trace import Trace
 
 BATCH = 32_768  # elements in each working array
 CAREFUL_COST = 10  # times the usual, at most, unless a sum over data is cheap only the usual way
-HELD = 64 * BATCH  # elements in all of them, which bounds the memory that a formula needs
+HELD = 128 * BATCH  # elements in all of them, which bounds the memory that a formula needs
 # These take as long to enclose as so many common operations.
 DEAR: dict[Operation, int] = {gamma_log_odds: 60, beta_log_odds: 200}
-# An underflow errs by under 1e-323. These pass that on, or scale it, and never divide by it.
-SMOOTH = {
-    *(np.add, np.subtract, np.negative, np.multiply, np.square, np.absolute, np.maximum, total),
-    *(np.sin, np.cos, np.tanh, np.arctan, np.expm1, log1p_abs, log_sum, columns),
+# An underflow errs by under 1e-323. These pass that on, or scale it, and never divide by it: in
+# their first so many operands.
+SMOOTH: dict[Operation, int] = {
+    **dict.fromkeys([np.negative, np.square, np.absolute, np.divide, total, columns], 1),
+    **dict.fromkeys([np.sin, np.cos, np.tanh, np.arctan, np.exp, np.expm1, log1p_abs], 1),
+    **dict.fromkeys([np.add, np.subtract, np.multiply, np.maximum, log_sum], 2),
+    np.where: 3,
 }
 
 
@@ -50,16 +52,13 @@ class Formula:
     def __init__(self, traced: Trace, minus: Trace | None = None, positive: bool = False) -> None:
         self._traces = [traced] if minus is None else [traced, minus]
         self._positive = positive
-        self._variables = traced.variables
-        self._interval_programs: dict[tuple[bool, bool], IntervalProgram] = {}
-        self._batch_sizes: dict[Program, int] = {}
         self.calls = 0  # the steps that `enclose` has run, on one batch each
 
     @cached_property
     def cost(self) -> int:
         """The operations for each point, counting each datum."""
         usual = _work(self._usual)
-        if self._traces[0].width == self._variables:
+        if self._traces[0].width == self._usual.variables:
             return usual
         return max(usual, _work(self._careful) // CAREFUL_COST)
 
@@ -76,21 +75,22 @@ class Formula:
         table = np.asarray(x, dtype=float)
         table = table[:, None] if table.ndim == 1 else table
         result = np.empty((len(table), 1))
-        for part in self._batches(self._floats.program, len(table)):
+        for part in _batches(self._floats, len(table)):
             if not careful:
                 with suppress(FloatingPointError):
                     result[part] = _unless_undefined(*self._floats(table[part]))
                     continue
-            for few in self._batches(self._careful, len(table[part])):
+            for few in _batches(self._careful, len(table[part])):
                 result[part][few] = self._within_bounds(table[part][few])
         return result[:, 0]
 
     @np.errstate(all="ignore")
     def allows(self, x: FloatArray, values: FloatArray) -> Any:
         """Whether each value is within the proved bounds at its point, which span a tie."""
-        *_, bounds, _ = self._intervals(careful=True).at(np.reshape(x, (len(x), -1)).astype(float))
+        *_, bounds, _ = self._careful.at(np.reshape(x, (len(x), -1)).astype(float))
         return ((bounds.lo <= values[:, None]) & (values[:, None] <= bounds.hi))[:, 0]
 
+    @np.errstate(all="ignore")
     def enclose(
         self,
         lower: FloatArray,
@@ -105,59 +105,43 @@ class Formula:
         The corners have shape (d, n). The anchors are (k, d, n): both ends on a line, and otherwise
         one point near the centre. `careful` is slower, and survives more kinds of overflow.
         """
-        with np.errstate(all="ignore"):
-            program = self._intervals(careful, slopes)
-            steps = self._careful if careful else self._usual
-            parts = [
-                program.over(lower[:, part], upper[:, part], anchors[..., part])
-                for part in self._batches(steps, lower.shape[1])
-            ]
-        self.calls += len(parts) * sum(steps.varies)
+        program = self._careful if careful else self._usual
+        with_slopes = len(self._traces) if slopes else 0
+        parts = [
+            program.over(lower[:, part], upper[:, part], anchors[..., part], with_slopes)
+            for part in _batches(program, lower.shape[1])
+        ]
+        self.calls += len(parts) * sum(program.varies)
         return parts[0] if len(parts) == 1 else by_field(_joined, *parts)
-
-    def _batches(self, program: Program, n: int) -> list[slice]:
-        if program not in self._batch_sizes:
-            elements = min(BATCH, HELD // program.most_held())
-            width = max(program.widths)
-            self._batch_sizes[program] = max(1, elements // width)
-        size = self._batch_sizes[program]
-        return [slice(start, start + size) for start in range(0, n, size)]
 
     @np.errstate(all="ignore")
     def _within_bounds(self, table: FloatArray) -> Any:
         """Where floats fail: whatever they give, moved inside the careful enclosure."""
-        *_, bounds, undefined = self._intervals(careful=True).at(table)
-        value = self._floats.program.run(table, on_floats)[0]
+        *_, bounds, undefined = self._careful.at(table)
+        value = self._floats.run(table, on_floats)[0]
         value = np.fmin(np.fmax(value, bounds.lo), bounds.hi)
         return _unless_undefined(np.where(value < LOG_ZERO, -np.inf, value), undefined.lo > 0)
 
     @cached_property
     def _results(self) -> list[Node]:
         """The values, then whether the first is undefined."""
-        tape = Tape(self._variables)
+        tape = Tape(self._traces[0].variables)
         x = plain(tape.nodes[0], False if self._positive else None)
         first, *others = [rewrite(each.program, x) for each in self._traces]
         differences = [difference(first.value, other.value) for other in others]
         return [first.value, *differences, tape.node_for(first.undefined)]
 
     @cached_property
-    def _usual(self) -> Program:
-        return Program(self._results, bypass=either_way)
+    def _usual(self) -> IntervalProgram:
+        return IntervalProgram(self._results, bypass=either_way)
 
     @cached_property
-    def _careful(self) -> Program:
-        return Program(self._results)
+    def _careful(self) -> IntervalProgram:
+        return IntervalProgram(self._results)
 
     @cached_property
     def _floats(self) -> "FloatProgram":
-        return FloatProgram(Program(self._results[-2:], bypass=either_way))
-
-    def _intervals(self, careful: bool, slopes: bool = False) -> IntervalProgram:
-        if (careful, slopes) not in self._interval_programs:
-            program = self._careful if careful else self._usual
-            with_slopes = len(self._traces) if slopes else 0
-            self._interval_programs[careful, slopes] = IntervalProgram(program, with_slopes)
-        return self._interval_programs[careful, slopes]
+        return FloatProgram(self._results[-2:])
 
     def __reduce__(self) -> tuple[Any, ...]:
         minus = self._traces[1] if len(self._traces) > 1 else None
@@ -165,11 +149,15 @@ class Formula:
 
 
 def _work(program: Program) -> int:
-    steps = compress(program.steps, program.varies)
     return sum(
         width * DEAR.get(step.operation, 1)
-        for step, width in zip(steps, program.widths, strict=True)
+        for step, width in zip(program.steps, program.widths, strict=True)
     )
+
+
+def _batches(program: Program, n: int) -> list[slice]:
+    size = max(1, min(BATCH // max(program.widths), HELD // sum(program.widths)))
+    return [slice(start, start + size) for start in range(0, n, size)]
 
 
 def _unless_undefined(value: Any, undefined: Any) -> Any:
@@ -193,37 +181,28 @@ def _joined(*arrays: FloatArray) -> FloatArray:
     return np.concatenate(arrays, axis=-1)
 
 
-class FloatProgram:
+class FloatProgram(Program):
     """Raises `FloatingPointError` on overflow, on NaN, and on any underflow that could matter.
 
     The results are wanted to within an absolute error, as logarithms are. So ``data - exp(-x*x)``
     may underflow, and ``log(x*x)`` may not.
     """
 
-    def __init__(self, program: Program) -> None:
-        self.program = program
-        self._delicate: set[int] = set()  # the steps that must keep their relative accuracy
-        for i, (operation, operands, _) in reversed(list(enumerate(program.steps))):
-            if operation is np.exp:  # which turns an absolute error into a relative one
-                continue
-            if i in self._delicate or operation not in (*SMOOTH, np.divide, np.where):
-                self._delicate.update(operands)
-            elif operation is np.divide:
-                self._delicate.add(operands[1])
+    def __init__(self, results: list[Node]) -> None:
+        super().__init__(results, bypass=either_way)
+        self._constants: Values = {}
+        magnified = [a for op, operands, _ in self.steps for a in operands[SMOOTH.get(op, 0) :]]
+        # These must keep their relative accuracy. An exponential makes that of an absolute one.
+        self._delicate = self.leading_to(magnified, stops=[np.exp])
 
-    @np.errstate(all="ignore", over="raise", under="raise")
+    @np.errstate(all="ignore")
     def __call__(self, table: FloatArray) -> list[Any]:
-        results = self.program.run(table, self._interpret, self._constants)
+        results = self.run(table, self._interpret, self._constants)
         if np.isnan(results[0]).any():
             raise FloatingPointError
         return results
 
-    @cached_property
-    def _constants(self) -> list[Any]:
-        return self.program.constants(self._interpret)  # first asked for where an overflow raises
-
     def _interpret(self, index: int, step: Step, operands: list[Any]) -> Any:
-        if index in self._delicate:
-            return on_floats(index, step, operands)
-        with np.errstate(under="ignore"):
+        trap: Any = "raise" if isinstance(step.operation, np.ufunc) else "ignore"  # ours are safe
+        with np.errstate(over=trap, under=trap if index in self._delicate else "ignore"):
             return on_floats(index, step, operands)

@@ -18,7 +18,6 @@ FRACTION_PAIRS = 8  # of terms in a continued fraction, which give every digit i
 EXP1_FAR = 200  # where the exponential integral is about as faint
 
 
-@np.errstate(all="ignore")
 def gamma_log_odds(a: Any, u: Any) -> Any:
     """log(P / Q), for the regularised incomplete gamma functions at x = e^u."""
     x = np.exp(u)
@@ -29,7 +28,6 @@ def gamma_log_odds(a: Any, u: Any) -> Any:
     return -_in_tail(-odds, (above < FAINT) & (x > 1), log_density, _upper_ratio, a, x)
 
 
-@np.errstate(all="ignore")
 def beta_log_odds(a: Any, b: Any, u: Any) -> Any:
     """log(I / (1 - I)), for the regularised incomplete beta function at x = expit(u)."""
     sign = np.where(u > 0, -1, 1)  # reflect, since only an x under ½ has all its digits
@@ -43,7 +41,6 @@ def beta_log_odds(a: Any, b: Any, u: Any) -> Any:
     return -sign * _in_tail(-odds, is_far, log_density, _lower_ratio, b, y, a * y)
 
 
-@np.errstate(all="ignore")
 def log_exp1e(a: Any) -> Any:
     """The log of e^a times the exponential integral E1, for a >= 0."""
     return np.log(np.where(a < EXP1_FAR, np.exp(a) * special.exp1(a), _upper_ratio(0, a)))

@@ -1,4 +1,7 @@
-"""The few float functions that the log channel needs and NumPy lacks."""
+"""The few float functions that the log channel needs and NumPy lacks.
+
+They may overflow or underflow on the way to a right result, so callers silence NumPy.
+"""
 
 from typing import Any
 
@@ -19,21 +22,14 @@ def log_abs(a: Any) -> Any:
     return np.log(np.abs(a))
 
 
-def log1p(a: Any) -> Any:
-    """log(1 + a), put right for the rounding of the sum. Twice as fast as glibc's own."""
-    rounded = 1 + a
-    return np.log(rounded) + np.fmin((a - (rounded - 1)) / rounded, 1)  # fmin: NaN at -1 and inf
-
-
 def log1p_abs(a: Any) -> Any:
     """log|1 + a|, accurate near a = 0."""
-    return log1p(np.maximum(a, -2 - a))
+    return np.log1p(np.maximum(a, -2 - a))
 
 
 def log1p_ratio(a: Any) -> Any:
     """log(1 + a) / a for a >= -1, which is 1 at a = 0."""
-    with np.errstate(under="ignore", invalid="ignore", divide="ignore"):
-        return np.where(a == 0, 1.0, np.log1p(np.minimum(a, LARGEST)) / a)
+    return np.where(a == 0, 1.0, np.log1p(np.minimum(a, LARGEST)) / a)
 
 
 def line_less_exp(a: Any, w: Any) -> Any:
@@ -43,8 +39,7 @@ def line_less_exp(a: Any, w: Any) -> Any:
 
 def log_sum_excess(a: Any, b: Any) -> Any:
     """How far log(e^a + e^b) exceeds the larger of a and b."""
-    with np.errstate(under="ignore"):
-        return log1p(np.exp(np.fmin(-np.abs(a - b), 0)))  # fmin: -inf minus -inf is NaN
+    return np.log1p(np.exp(np.fmin(-np.abs(a - b), 0)))  # fmin: -inf minus -inf is NaN
 
 
 def log_sum(a: Any, b: Any) -> Any:
@@ -54,8 +49,7 @@ def log_sum(a: Any, b: Any) -> Any:
 
 def log1mexp(a: Any) -> Any:
     """log(1 - e^-a) for a >= 0, accurate at both ends."""
-    with np.errstate(under="ignore"):
-        return np.where(a < np.log(2), np.log(-np.expm1(-a)), np.log1p(-np.exp(-a)))
+    return np.where(a < np.log(2), np.log(-np.expm1(-a)), np.log1p(-np.exp(-a)))
 
 
 def log_i0(a: Any) -> Any:
@@ -71,57 +65,41 @@ def i1_over_i0(a: Any) -> Any:
 
 def log_erfcx(a: Any) -> Any:
     """The log of exp(a²) erfc(a)."""
-    with np.errstate(over="ignore"):
-        return np.where(a < FAR_LEFT, a * a + np.log(2), np.log(special.erfcx(a)))
+    return np.where(a < FAR_LEFT, a * a + np.log(2), np.log(special.erfcx(a)))
 
 
 def log_iv_reduced(a: Any, order: float) -> Any:
     """The log of the Bessel function I over its leading term at zero, for a >= 0."""
-    with np.errstate(under="ignore", over="ignore"):
-        series = 0.0
-        for k in range(BESSEL_TERMS, 0, -1):
-            series = (1 + series) * (a * a / (4 * k * (k + order)))
-        a = np.clip(a, 1, LARGEST)
-        far = -(np.log(2 * np.pi) + np.log(a)) / 2 - (4 * order**2 - 1) / 8 / a
-        scaled = np.where(a < BESSEL_FAR, np.log(special.ive(order, a)), far)
-        reduced = a + scaled - order * np.log(a / 2) + special.gammaln(order + 1)
-        return np.where(a > 1, reduced, np.log1p(series))
+    series = 0.0
+    for k in range(BESSEL_TERMS, 0, -1):
+        series = (1 + series) * (a * a / (4 * k * (k + order)))
+    a = np.clip(a, 1, LARGEST)
+    far = -(np.log(2 * np.pi) + np.log(a)) / 2 - (4 * order**2 - 1) / 8 / a
+    scaled = np.where(a < BESSEL_FAR, np.log(special.ive(order, a)), far)
+    reduced = a + scaled - order * np.log(a / 2) + special.gammaln(order + 1)
+    return np.where(a > 1, reduced, np.log1p(series))
 
 
 def log_kve(a: Any, order: float) -> Any:
-    """The log of e^a times the Bessel function K, for a >= 0 and an order >= 0."""
-    with np.errstate(under="ignore", over="ignore"):
-        far = (np.log(np.pi / 2) - np.log(a)) / 2 + (4 * order**2 - 1) / 8 / a
-        middle = np.log(special.kve(order, a))
-        near = a + _log_k_near(a, order)
+    """The log of e^a times the Bessel function K, for an order >= 0. Under 1e-300 it is rough."""
+    far = (np.log(np.pi / 2) - np.log(a)) / 2 + (4 * order**2 - 1) / 8 / a
+    middle = np.log(special.kve(order, a))
+    leading = special.gammaln(order) - np.log(2) - special.xlogy(order, a / 2)
+    near = a + leading - a * a / (4 * max(order - 1, 1))  # for where SciPy overflows
     return np.where(a > BESSEL_FAR, far, np.where(middle < np.inf, middle, near))
-
-
-def _log_k_near(a: Any, order: float) -> Any:
-    """The log of K from the two leading terms at zero, where SciPy overflows."""
-    log_half = np.log(a) - np.log(2)
-    if not order:
-        return np.log(-log_half - np.euler_gamma)
-    first = special.gammaln(order) - np.log(2) - order * log_half
-    if order >= 1:
-        return first - a * a / (4 * max(order - 1, 1))
-    ratio = special.gammaln(1 - order) - special.gammaln(1 + order) + 2 * order * log_half
-    return first + log1mexp(-ratio)
 
 
 def log_poch(a: Any, m: Any) -> Any:
     """log|Γ(a + m) / Γ(a)|, without the cancellation when a is large."""
     middle = a + (m - 1) / 2
-    with np.errstate(under="ignore", over="ignore"):
-        series = m * (np.log(middle) + (1 - m) / middle * ((1 + m) / middle) / 24)
-        direct = special.gammaln(a + m) - special.gammaln(a)
+    series = m * (np.log(middle) + (1 - m) / middle * ((1 + m) / middle) / 24)
+    direct = special.gammaln(a + m) - special.gammaln(a)
     return np.where(middle > SERIES_FROM * np.maximum(np.abs(m), 1), series, direct)
 
 
 def lambert_w(a: Any) -> Any:
     """The principal branch of Lambert's W, for a >= -1/e. SciPy gives NaN at that very end."""
-    with np.errstate(all="ignore"):
-        return np.where(a > -1 / np.e, special.lambertw(a, tol=LAMBERT_STEP).real, -1.0)
+    return np.where(a > -1 / np.e, special.lambertw(a, tol=LAMBERT_STEP).real, -1.0)
 
 
 def python_round(a: Any, digits: Any) -> Any:

@@ -1,8 +1,7 @@
 """A tape records a calculation as a list of steps; a program is the part of it worth running."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,6 +89,8 @@ class Node(Operators):
     width: int  # its columns: one for each variable, for each datum, or for all of them
     varies: bool  # whether it depends on x
 
+    __match_args__ = ("operation", "operands")
+    operation = property(lambda self: self.step.operation)
     is_wide = property(lambda self: self.width > 1)
 
     def __array_ufunc__(self, ufunc: np.ufunc, _method: str, *operands: Any) -> "Node":
@@ -120,6 +121,7 @@ def apply(operation: Operation, *operands: Any, fixed: tuple[Any, ...] = ()) -> 
 
 
 Interpreter = Callable[[int, Step, list[Any]], Any]
+Values = dict[int, Any]  # of some steps, by index
 
 
 def on_floats(_index: int, step: Step, operands: list[Any]) -> Any:
@@ -149,7 +151,7 @@ class Program:
         nodes = results[0].tape.nodes
         self.steps: list[Step] = []
         self.varies: list[bool] = []  # whether each step depends on x
-        self.widths: list[int] = []  # of those that do: their sum is the cost of a point
+        self.widths: list[int] = []  # of those that do, and otherwise 0
         place: dict[int, int] = {}
         for index in ancestors(results, bypass):
             operation, operands, fixed = nodes[index].step
@@ -160,16 +162,10 @@ class Program:
             place[index] = len(self.steps)
             self.steps.append(Step(operation, operands, fixed))
             self.varies.append(index == 0 or any(self.varies[operand] for operand in operands))
-            self.widths += [nodes[index].width] * self.varies[-1]
+            self.widths.append(nodes[index].width * self.varies[-1])
         self.results = [place[result.index] for result in results]
-
-        last_use = {operand: i for i, step in enumerate(self.steps) for operand in step.operands}
-        last_use.update(dict.fromkeys(self.results, -1))
-        self._schedule = [
-            (i, step, {a for a in step.operands if last_use[a] == i and self.varies[a]})
-            for i, step in enumerate(self.steps)
-            if i and self.varies[i]
-        ]
+        self._last_use = {a: i for i, step in enumerate(self.steps) for a in step.operands}
+        self._last_use.update(dict.fromkeys(self.results, -1))
 
     variables = property(lambda self: self.widths[0])
 
@@ -180,26 +176,26 @@ class Program:
             tape.nodes[0], lambda _, step, a: tape.record(step.operation, *a, fixed=step.fixed)
         )
 
-    def most_held(self) -> int:
-        """The most values that a run holds at one time."""
-        return max(accumulate((1 - len(done) for *_, done in self._schedule), initial=1))
+    def leading_to(self, ends: Iterable[int], stops: Container[Operation] = ()) -> set[int]:
+        """These steps, and all that they depend on by way of any operation but the `stops`."""
+        found = set(ends)
+        for i, step in reversed(list(enumerate(self.steps))):
+            if i in found and step.operation not in stops:
+                found.update(step.operands)
+        return found
 
-    def constants(self, interpreter: Interpreter) -> list[Any]:
-        """The values of the steps that do not depend on x: work to be done once only."""
-        values: list[Any] = [None] * len(self.steps)
+    def run(self, x: Any, interpreter: Interpreter, kept: Values | None = None) -> list[Any]:
+        """The results for this x. Each value is let go after its last use, to save memory.
+
+        Those that do not depend on x may be `kept` for the next run, so that they are found once.
+        """
+        values = {0: x} | (kept or {})
         for i, step in enumerate(self.steps):
-            if not self.varies[i]:
-                values[i] = interpreter(i, step, [values[operand] for operand in step.operands])
-        return values
-
-    def run(
-        self, x: Any, interpreter: Interpreter, constants: list[Any] | None = None
-    ) -> list[Any]:
-        """The results for this x. Each value is let go after its last use, to save memory."""
-        values = self.constants(interpreter) if constants is None else constants.copy()
-        values[0] = x
-        for i, step, finished in self._schedule:
-            values[i] = interpreter(i, step, [values[operand] for operand in step.operands])
-            for operand in finished:
-                values[operand] = None
+            if i not in values:
+                values[i] = interpreter(i, step, [values[a] for a in step.operands])
+                if kept is not None and not self.varies[i]:
+                    kept[i] = values[i]
+                for operand in step.operands:
+                    if self._last_use[operand] == i:
+                        values[operand] = None
         return [values[result] for result in self.results]

@@ -73,7 +73,7 @@ def findings(traced, edges, rng, positive=False):
 def float_agrees(formula, x, true, bounds):
     """Wherever the enclosure shows that floats can find the value, they do."""
     with np.errstate(all="ignore"):
-        *_, usual, undefined = formula._intervals(careful=False).at(np.array([[x]]))
+        *_, usual, undefined = formula._usual.at(np.array([[x]]))
         sharp = np.all(usual.hi - usual.lo < 1e-9 * (1 + abs(usual.hi)))
         lost = np.all(usual.hi - usual.lo == np.inf)  # by overflow, and so worth a second way
         sharp |= lost and bounds.hi - bounds.lo < 1e-9 * (1 + abs(bounds.hi))

@@ -323,7 +323,7 @@ NAN_AWARE = {
     np.isnan: lambda a: a is UNDEFINED,
     np.isinf: lambda a: a is not UNDEFINED and abs(a) > HUGE,
     np.isfinite: lambda a: a is not UNDEFINED and abs(a) <= HUGE,
-    np.nan_to_num: lambda a: 0 if a is UNDEFINED else mp.sign(a) * HUGE if mp.isinf(a) else a,
+    np.nan_to_num: lambda a: 0 if a is UNDEFINED else max(min(a, HUGE), -HUGE),
     np.fmax: ignoring_nan(max),
     np.fmin: ignoring_nan(min),
     np.heaviside: lambda a, b: UNDEFINED if a is UNDEFINED else b if a == 0 else a > 0,

@@ -35,6 +35,7 @@ def log_of(function, **options):
         (lambda x: 1 - np.tanh(x) ** 2, 500, np.log(4) - 1000),
         (lambda x: np.tanh(x + 3) - np.tanh(x - 3), -500, np.log(4 * np.sinh(6)) - 1000),
         (lambda x: special.erf(x + 1) - special.erf(x - 1), 51, np.log(special.erfcx(50)) - 2500),
+        (lambda x: special.erfc(x - 1) - special.erfc(x + 1), -51, np.log(special.erfcx(50)) - 2500),
         (lambda x: special.ndtr(x + 1) - special.ndtr(x), 50, special.log_ndtr(-50)),
         (lambda x: 1 - special.ndtr(x), 50, special.log_ndtr(-50)),
         (lambda x: -np.log(1 - np.exp(-x)), 900, -900),
@@ -62,6 +63,7 @@ def test_logs_survive_overflow_and_underflow(function, x, log):
     [
         (lambda x: np.sqrt(x * np.tanh(x)), [-1, 0.5, 2]),  # a loose operand dips below zero
         (lambda x: np.sqrt(x * np.log1p(x)), [-4, -3, 0.5]),  # and an undefined one lies below it
+        (lambda x: special.lambertw(x).real - 0.9 * x, [-1, 0]),  # it is level where undefined
         (lambda x: np.expm1(x * np.tanh(x)), [-1, 0.5, 2]),
         (lambda x: np.arctan(1 / -(x - 1)) + x, [0, 0.5, 1]),  # 1/0, with two ideas of its sign
         (lambda x: np.log(special.i0(x)), [1e-10, 1e-9]),

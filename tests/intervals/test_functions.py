@@ -10,7 +10,7 @@ from intervals.oracle import FUNCTIONS, NAN_AWARE
 from scipy import special
 
 from rejlib.intervals import Formula, incomplete, primitives, trace
-from rejlib.intervals.rewriting.decompositions import DECOMPOSITIONS, FROM_ZERO, ONE_PLUS
+from rejlib.intervals.rewriting.decompositions import DECOMPOSITIONS, FROM_ZERO
 from rejlib.intervals.rewriting.logs import SIGNED_LOGS
 from rejlib.intervals.tracing.tracer import NAMESAKES
 
@@ -99,7 +99,8 @@ def test_function_is_tight_and_matches_numpy(operation):
             assert not (width > 1e-6 * (1 + abs(expected))).any()
 
 
-@pytest.mark.parametrize(("operation", "sign"), ONE_PLUS)
+@pytest.mark.parametrize("operation", [*FROM_ZERO, np.exp, np.cos])
+@pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("one", [1, -1])
 def test_rewritten_sums_are_enclosed(operation, sign, one):
     def function(x):
@@ -108,7 +109,7 @@ def test_rewritten_sums_are_enclosed(operation, sign, one):
     assert value_and_log_faults(function, np.random.default_rng(0), 20) == [[], []]
 
 
-@pytest.mark.parametrize("operation", FROM_ZERO)
+@pytest.mark.parametrize("operation", [*FROM_ZERO, special.erfc])
 def test_rewritten_differences_are_enclosed(operation):
     for function in (
         lambda x: operation(x + 1) - operation(x / 2),

@@ -7,6 +7,7 @@ sign: 1/0 is +inf, and 0 times anything is 0.
 
 import math
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,17 +19,12 @@ SMALLEST_NORMAL = 2.0**-1022  # below this, errors are absolute and not relative
 LOG_ZERO = -1e300  # a logarithm under this is that of zero, perhaps scaled
 
 
+@dataclass(eq=False, slots=True)
 class Interval:
     """For each element, every real number from `lo` to `hi`. A truth value runs from 0 to 1."""
 
-    __slots__ = ("hi", "lo")
-
-    def __init__(self, lo: Any, hi: Any) -> None:
-        self.lo = lo
-        self.hi = hi
-
-    def __repr__(self) -> str:
-        return f"Interval({self.lo}, {self.hi})"
+    lo: Any
+    hi: Any
 
     def __getitem__(self, key: Any) -> "Interval":
         return Interval(self.lo[key], self.hi[key])
@@ -69,13 +65,10 @@ class Interval:
         if self.lo.min() > 0 and self.hi.max() < 1 / SMALLEST_NORMAL:
             return outward(1 / self.hi, 1 / self.lo)
         ends = outward(1 / (self.hi + 0.0), 1 / (self.lo + 0.0), absolute=TINY)
-        positive, negative = self.lo >= 0, self.hi < 0
-        return Interval(
-            np.where(positive, np.maximum(ends.lo, 0.0), np.where(negative, ends.lo, -np.inf)),
-            np.where(negative, np.minimum(ends.hi, 0.0), np.where(positive, ends.hi, np.inf)),
-        )
+        if_negative = pick(self.hi < 0, ends.clip(-np.inf, 0), WHOLE_LINE)
+        return pick(self.lo >= 0, ends.clip(0, np.inf), if_negative)
 
-    def clip(self, floor: float, ceiling: float) -> "Interval":
+    def clip(self, floor: Any, ceiling: Any) -> "Interval":
         """Tighten the interval, given that the true value lies between these."""
         return Interval(np.maximum(self.lo, floor), np.minimum(self.hi, ceiling))
 
@@ -116,11 +109,7 @@ def corners(operation: np.ufunc, a: Interval, b: Interval) -> tuple[Any, Any]:
 
 def where(condition: Interval, a: Interval, b: Interval) -> Interval:
     """`a` where the condition is true, `b` where it is false, and both where it is undecided."""
-    may_be_a, may_be_b = condition.hi > 0, condition.lo < 1
-    return Interval(
-        np.minimum(np.where(may_be_a, a.lo, np.inf), np.where(may_be_b, b.lo, np.inf)),
-        np.maximum(np.where(may_be_a, a.hi, -np.inf), np.where(may_be_b, b.hi, -np.inf)),
-    )
+    return hull(pick(condition.hi > 0, a, EMPTY), pick(condition.lo < 1, b, EMPTY))
 
 
 def pick(condition: Any, a: Interval, b: Interval) -> Interval:
@@ -140,12 +129,11 @@ def hull(a: Interval, b: Interval) -> Interval:
 
 def intersection(a: Interval, b: Interval) -> Interval:
     """What two enclosures of one value have in common."""
-    lo, hi = np.maximum(a.lo, b.lo), np.minimum(a.hi, b.hi)
-    apart = lo > hi  # they may differ on the sign of 0, and so of 1/0: then keep both
-    if not apart.any():
-        return Interval(lo, hi)
-    return pick(apart, hull(a, b), Interval(lo, hi))
+    shared = a.clip(b.lo, b.hi)
+    apart = shared.lo > shared.hi  # they may differ on the sign of 0, and so of 1/0: keep both
+    return pick(apart, hull(a, b), shared) if apart.any() else shared
 
 
 ZERO, HALF, ONE, TWO = exactly(0), exactly(0.5), exactly(1), exactly(2)
 WHOLE_LINE = Interval(np.float64(-np.inf), np.float64(np.inf))
+EMPTY = Interval(np.inf, -np.inf)  # only ever a part of a `hull`

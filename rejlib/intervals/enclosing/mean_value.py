@@ -7,8 +7,9 @@ square of the width. A cell on a line is anchored at both ends, so that it vanis
 has one sign; a box in several variables is anchored at its centre.
 """
 
-from functools import reduce
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,12 +24,14 @@ from rejlib.intervals.enclosing.interval import (
     exactly,
     intersection,
     outward,
+    pick,
 )
 from rejlib.intervals.enclosing.rules import RULES
 from rejlib.intervals.primitives import columns, either_way, total
-from rejlib.intervals.tape import Program, Step, constant
+from rejlib.intervals.tape import Program, Step, Values, constant
 
-Axes = tuple[int, ...]
+Axes = list[int]
+JUMPS = {operation for operation, rule in RULES.items() if not rule.slopes}
 
 
 class Enclosure(NamedTuple):
@@ -39,188 +42,157 @@ class Enclosure(NamedTuple):
     slope: Interval | None = None  # its slope along each axis, if that was asked for
 
 
-class Jet(NamedTuple):
-    """One step's value and slope. `value` has a row for each box, then one for each anchor."""
+@dataclass(eq=False, slots=True)
+class Jet(Interval):
+    """A step's value, in a row for each box and then for each anchor, with its slopes."""
 
-    value: Interval
-    on_boxes: Interval  # the boxes' rows alone, if there is a slope
-    slope: Interval | None = None  # along those axes that the step depends on
-    axes: Axes = ()
+    slope: Interval  # along each of the axes, on the boxes
+    axes: Axes  # those that the step depends on
 
 
-class IntervalProgram:
-    """A program made ready to run on boxes. Results up to `with_slopes` also report their slope."""
+class IntervalProgram(Program):
+    """A program that runs on boxes."""
 
-    def __init__(self, program: Program, with_slopes: int = 0) -> None:
-        self._program, self._with_slopes = program, with_slopes
-        self._axes = _axes(program, program.variables)
-        self._tightened = _worth_tightening(program, self._axes)
-        self._sloped = self._tightened | set(program.results[:with_slopes])
-        for i, step in reversed(list(enumerate(program.steps))):
-            if i in self._sloped and i and program.varies[i] and RULES[step.operation].slopes:
-                self._sloped.update(a for a in step.operands if program.varies[a])
-        self._constants = program.constants(_without_slopes)
+    @cached_property
+    def _constants(self) -> Values:
+        return {}
 
     def at(self, points: FloatArray) -> list[Interval]:
         """Each result's enclosure at each row of `points`, as a column."""
-        x = exactly(points)
-        results = self._program.run(Jet(x, x), _without_slopes, self._constants)
-        return [result.value for result in results]
+        return self.run(exactly(points), _on_intervals, self._constants)
 
-    def over(self, lower: FloatArray, upper: FloatArray, anchors: FloatArray) -> list[Enclosure]:
-        """Each result's enclosure on boxes. The corners are (d, n), and the anchors (k, d, n)."""
+    def over(
+        self, lower: FloatArray, upper: FloatArray, anchors: FloatArray, with_slopes: int
+    ) -> list[Enclosure]:
+        """Each result's enclosure on boxes. Results up to `with_slopes` also report their slope.
+
+        The corners are (d, n), and the anchors (k, d, n).
+        """
         d, n = lower.shape
-        form = _FromEnds(lower[0], upper[0]) if d == 1 else _FromCentre(lower, upper, anchors[0])
-        x = Interval(
+        form = _MeanValueForm(lower, upper, anchors)
+        sloped = self.leading_to([*self._tightened, *self.results[:with_slopes]], stops=JUMPS)
+
+        def interpret(i: int, step: Step, operands: list[Interval]) -> Interval:
+            value = _on_intervals(i, step, operands)
+            if not (i in sloped and self.varies[i]):
+                return value
+            slope = _slope(step, value[:n], operands, self._axes[i])
+            if i in self._tightened:
+                value = form.tightened(value, slope, self._axes[i])
+            return Jet(value.lo, value.hi, slope, self._axes[i])
+
+        def enclosure(result: Interval, with_slope: bool) -> Enclosure:
+            value, slope = _filled(result, (len(x.lo), 1))[:, 0], None
+            if with_slope:
+                slope = _along(result.slope, result.axes, x.axes) if type(result) is Jet else ZERO
+                slope = _filled(slope, (d, n, 1))[..., 0]
+            return Enclosure(value[:n], value[form.rows], slope)
+
+        x = Jet(
             np.minimum(np.concatenate([lower.T, form.points]), HUGE),
             np.maximum(np.concatenate([upper.T, form.points]), -HUGE),
+            slope=ONE if d == 1 else exactly(np.eye(d)[:, None]),
+            axes=self._axes[0],
         )
+        results = self.run(x, interpret, self._constants)
+        return [enclosure(result, i < with_slopes) for i, result in enumerate(results)]
 
-        def interpret(i: int, step: Step, operands: list[Jet]) -> Jet:
-            value = RULES[step.operation].range(*[a.value for a in operands], *step.fixed)
-            axes = self._axes[i]
-            if i not in self._sloped:  # then no later step has a slope through this one
-                return Jet(value, value, None, axes)
-            slope = _slope(step, value[:n], operands, axes)
-            if i in self._tightened:
-                tight = intersection(value[:n], form.reach(value[n:], slope, axes))
-                value = Interval(
-                    np.concatenate([tight.lo, value.lo[n:]]),
-                    np.concatenate([tight.hi, value.hi[n:]]),
-                )
-            return Jet(value, value[:n], slope, axes)
-
-        def enclosure(result: Jet, with_slope: bool) -> Enclosure:
-            value = _filled(result.value, (len(x.lo), 1))[:, 0]
-            slope = None
-            if with_slope:
-                slope = _along(result.slope, result.axes, every) if result.slope else ZERO
-                slope = _filled(slope, (d, n, 1))[..., 0]
-            return Enclosure(value[:n], value[n:][form.places], slope)
-
-        every = tuple(range(d))
-        slope_of_x = ONE if d == 1 else exactly(np.eye(d)[:, None])
-        results = self._program.run(Jet(x, x[:n], slope_of_x, every), interpret, self._constants)
-        return [enclosure(result, i < self._with_slopes) for i, result in enumerate(results)]
-
-
-class _FromEnds:
-    """The mean-value form for cells on a line. An end that two cells share is computed once."""
-
-    def __init__(self, lower: FloatArray, upper: FloatArray) -> None:
-        n = len(lower)
-        unshared = np.append((upper[:-1] != lower[1:]).nonzero()[0], n - 1)
-        self.points = np.concatenate([lower, upper[unshared]])[:, None]
-        self.places = np.arange(n) + np.array([[0], [1]])
-        self.places[1, unshared] = n + np.arange(len(unshared))
-        self._width = _rounded_up(np.fmax(upper - lower, 0))[:, None]
-
-    def reach(self, at: Interval, slope: Interval, _axes: Axes) -> Interval:
-        """Every value that a function can reach, from these values at `points`."""
-        left, right = at[: len(self._width)], at[self.places[1]]
-        rise, fall = self._travel(slope.hi), self._travel(-slope.lo)
-        return outward(
-            np.maximum(left.lo - fall, right.lo - rise), np.minimum(left.hi + rise, right.hi + fall)
-        )
-
-    def _travel(self, slope: FloatArray) -> FloatArray:
-        return np.where(slope > 0, slope * self._width + TINY, 0.0)
-
-
-class _FromCentre:
-    """The mean-value form for boxes in several variables."""
-
-    def __init__(self, lower: FloatArray, upper: FloatArray, centre: FloatArray) -> None:
-        self.points, self.places = centre.T, np.arange(centre.shape[1])[None]
-        radius = np.maximum(upper - centre, centre - lower)
-        self._radius = np.where(radius > 0, _rounded_up(radius), 0)[..., None]
-
-    def reach(self, at: Interval, slope: Interval, axes: Axes) -> Interval:
-        """Every value that a function can reach, from these values at `points`."""
-        steepest = np.maximum(slope.hi, -slope.lo)
-        travel = np.fmax(steepest * self._radius[list(axes)], 0)  # no distance at any slope is 0
-        total = travel.sum(axis=0) * (1 + len(axes) * EPSILON) + len(axes) * TINY
-        return outward(at.lo - total, at.hi + total)
-
-
-def _rounded_up(distance: FloatArray) -> FloatArray:
-    """Enough to cover the subtraction that gave it, and the product with a slope."""
-    return distance * (1 + 4 * EPSILON) + TINY
-
-
-def _filled(a: Interval, shape: tuple[int, ...]) -> Interval:
-    """The same bounds with none left to broadcasting."""
-    if np.shape(a.lo) == np.shape(a.hi) == shape:
-        return a
-    return Interval(np.full(shape, a.lo, float), np.full(shape, a.hi, float))
-
-
-def _without_slopes(_index: int, step: Step, operands: list[Jet]) -> Jet:
-    if step.operation is constant:
-        value = exactly(*step.fixed)
-    else:
-        value = RULES[step.operation].range(*[a.value for a in operands], *step.fixed)
-    return Jet(value, value)
-
-
-def _axes(program: Program, variables: int) -> list[Axes]:
-    """The variables that each step depends on."""
-    axes = [tuple(range(variables))]
-    for operation, operands, fixed in program.steps[1:]:
-        if operation is columns and operands[0] == 0 and variables > 1:
-            used = np.arange(variables)[fixed[0]].tolist()
-        else:
+    @cached_property
+    def _axes(self) -> list[Axes]:
+        """The variables that each step depends on."""
+        axes = [list(range(self.variables))]
+        for operation, operands, fixed in self.steps[1:]:
             used = [axis for operand in operands for axis in axes[operand]]
-        axes.append(tuple(sorted(set(used))))
-    return axes
+            if operation is columns and operands == (0,) and self.variables > 1:
+                used = np.array(used)[fixed[0]].tolist()
+            axes.append(sorted(set(used)))
+        return axes
+
+    @cached_property
+    def _tightened(self) -> set[int]:
+        """The steps that use a variable twice. In a run of additions, only the last is worth it."""
+        tangled: set[int] = set()
+        wanted = set(self.results)
+        for i, (operation, operands, _) in enumerate(self.steps):
+            varying = [a for a in operands if self.varies[a]]
+            product = operation is np.multiply or (
+                operation is np.divide and operands[0] in varying
+            )
+            scales = product and len(varying) == 1
+            linear = scales or operation in (np.add, np.subtract, np.negative, columns, total)
+            if not linear:
+                wanted.update(varying)
+            overlap = sum(len(self._axes[a]) for a in varying) > len(self._axes[i])
+            repeats = overlap and operation not in (*JUMPS, np.where, columns)
+            if repeats or operation is total or (linear and tangled.intersection(varying)):
+                tangled.add(i)
+        return tangled & wanted
+
+
+class _MeanValueForm:
+    """Some boxes and their anchors. An anchor that two neighbours share is computed once."""
+
+    def __init__(self, lower: FloatArray, upper: FloatArray, anchors: FloatArray) -> None:
+        k, d, n = anchors.shape
+        in_turn = anchors.transpose(2, 0, 1).reshape(n * k, d)
+        is_new = np.append(True, (in_turn[1:] != in_turn[:-1]).any(axis=1))
+        self.points = in_turn[is_new]
+        self.rows = n - 1 + is_new.cumsum().reshape(n, k).T  # of a value, for each box's anchors
+        furthest = np.maximum(upper - anchors[0], anchors[-1] - lower)[..., None]
+        # With enough to cover that subtraction, the products with slopes, and their sum.
+        self._reach = np.where(furthest > 0, furthest * (1 + (d + 3) * EPSILON) + TINY, 0.0)
+
+    def tightened(self, value: Interval, slope: Interval, axes: Axes) -> Interval:
+        """The value, kept to what it can reach up from the first anchor and down from the last."""
+        k, n = self.rows.shape
+        first, last = value[self.rows[0]], value[self.rows[-1]]
+        if k == 1:  # from the centre, it may go either way
+            rise = fall = self._travel(np.maximum(slope.hi, -slope.lo), axes)
+        else:
+            rise, fall = self._travel(slope.hi, axes), self._travel(-slope.lo, axes)
+        least = np.maximum(first.lo - fall, last.lo - rise)
+        most = np.minimum(first.hi + rise, last.hi + fall)
+        tight = intersection(value[:n], outward(least, most))
+        return Interval(
+            np.concatenate([tight.lo, value.lo[n:]]), np.concatenate([tight.hi, value.hi[n:]])
+        )
+
+    def _travel(self, slope: FloatArray, axes: Axes) -> FloatArray:
+        travel = np.fmax(slope * self._reach[axes], 0)  # no distance at any slope is 0
+        return np.where(slope > 0, travel + TINY, 0.0).sum(axis=0)
 
 
 def _along(slope: Interval, known: Axes, wanted: Axes) -> Interval:
     """Slopes along the `wanted` axes, from those along the `known`. Any other is zero."""
     if known == wanted:
         return slope
-    shared = [axis for axis in wanted if axis in known]
-
-    def moved(end: Any) -> FloatArray:
-        plane = np.broadcast_shapes(np.shape(end)[-2:], (1, 1))
-        taken = np.broadcast_to(end, (len(known), *plane))[[known.index(a) for a in shared]]
-        result = np.zeros((len(wanted), *plane))
-        result[[wanted.index(a) for a in shared]] = taken
-        return result
-
-    return Interval(moved(slope.lo), moved(slope.hi))
+    slope = _filled(slope, np.broadcast_shapes(np.shape(slope.lo), (len(known), 1, 1)))
+    is_known = np.reshape([axis in known for axis in wanted], (-1, 1, 1))
+    return pick(is_known, slope[[known.index(a) if a in known else 0 for a in wanted]], ZERO)
 
 
-def _slope(step: Step, value: Interval, operands: list[Jet], axes: Axes) -> Interval:
-    """The chain rule."""
-    rule = RULES[step.operation]
-    if not rule.slopes:  # level where the value is settled, and vertical where it may jump
+def _filled(a: Interval, shape: tuple[int, ...]) -> Interval:
+    """The same bounds with none left to broadcasting."""
+    return Interval(np.full(shape, a.lo, float), np.full(shape, a.hi, float))
+
+
+def _on_intervals(_index: int, step: Step, operands: list[Interval]) -> Interval:
+    if step.operation is constant:
+        return exactly(*step.fixed)
+    return RULES[step.operation].range(*operands, *step.fixed)
+
+
+def _slope(step: Step, value: Interval, operands: list[Interval], axes: Axes) -> Interval:
+    """The chain rule, for a step that has this value on the boxes."""
+    if step.operation in JUMPS:  # level where the value is settled, and vertical where it may jump
         steepest = np.where(value.lo == value.hi, 0.0, np.inf)
         return Interval(-steepest, steepest)
-    values = [a.on_boxes for a in operands]
+    on_boxes = [a[: len(value.lo)] if type(a) is Jet else a for a in operands]
     shares = [
-        _along(share(a.slope, value, *values, *step.fixed), a.axes, axes)
-        for share, a in zip(rule.slopes, operands, strict=True)
-        if a.slope is not None
+        _along(share(a.slope, value, *on_boxes, *step.fixed), a.axes, axes)
+        for share, a in zip(RULES[step.operation].slopes, operands, strict=True)
+        if type(a) is Jet
     ]
     if step.operation is either_way:
         return reduce(intersection, shares) if len(shares) == 2 else ZERO
     return reduce(Interval.__add__, shares)
-
-
-def _worth_tightening(program: Program, axes: list[Axes]) -> set[int]:
-    """The steps that use a variable twice. In a run of additions, only the last is worth it."""
-    tangled: set[int] = set()
-    wanted = set(program.results)
-    for i, (operation, operands, _) in enumerate(program.steps):
-        varying = [a for a in operands if program.varies[a]]
-        product = operation is np.multiply or (operation is np.divide and operands[0] in varying)
-        scales = product and len(varying) == 1
-        linear = scales or operation in (np.add, np.subtract, np.negative, columns, total)
-        if not linear:
-            wanted.update(varying)
-        overlap = sum(len(axes[a]) for a in varying) > len(axes[i]) and len(varying) > 1
-        repeats = overlap and RULES[operation].slopes and operation is not np.where
-        if repeats or operation is total or (linear and tangled.intersection(varying)):
-            tangled.add(i)
-    return tangled & wanted

@@ -4,13 +4,13 @@ First come the shapes that a function can have, then NumPy's functions, and then
 """
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from rejlib.intervals import incomplete, primitives
+from rejlib.intervals import primitives
 from rejlib.intervals.enclosing.interval import (
     EPSILON,
     HALF,
@@ -37,7 +37,6 @@ LOG_SUM_ULPS = 800  # exp magnifies the rounding of a - b up to 745 times
 UNDER_PI = 3  # by enough to cover the rounding of a width
 EXACT_QUOTIENT = 2**50  # below this, floats tell a quotient from the next whole number
 EXACT_WHOLE = 2**53  # floats hold every whole number up to here
-Range = Callable[[Interval], Interval]
 ULPS = 32
 ABSOLUTE = ULPS * EPSILON  # near a zero of the function, the error is not relative
 ANY_ORDER = 1e-11  # absolute, in the log of a Bessel function whose order is a parameter
@@ -48,44 +47,73 @@ GAMMALN_FINITE = (SMALLEST_NORMAL, 1e305)  # SciPy overflows a little early at b
 J_HEIGHT = 0.83  # of √a |J(a)|, at most: it peaks at 0.8250, for J1
 EXPI_ULPS = 256  # just past 40, SciPy's asymptotic series is cut short
 EXPI_FINITE = 709  # SciPy overflows a little early
+K_FINITE = 1e-300  # and soon under this, for K of any order
 FLUSHED = 1e-300  # SciPy may return 0 for anything smaller
+Range = Callable[[Interval], Interval]
+POSITIVE, NEGATIVE = (0, np.inf), (-np.inf, 0)
 
 
-def increasing(
-    function: Callable[[Any], Any],
-    ulps: float = NUMPY_ULPS,
-    absolute: float | None = None,
-    between: tuple[float, float] | None = None,
-    start: float | None = None,
-) -> Range:
-    """For a function that never falls, computed to within `ulps` plus `absolute`.
+@dataclass(frozen=True)
+class Monotone:
+    """The range of a function that only rises or only falls, and is right to `ulps` + `absolute`.
 
-    Its values lie `between` two limits. An operand below the `start` of its domain, because it is
-    loose or undefined, is moved up to it.
+    The log channel learns its domain and its sign from this too.
     """
 
-    def enclose(a: Interval) -> Interval:
-        a = a if start is None else maximum(a, Interval(start, start))
-        ends = outward(function(a.lo), function(a.hi), ulps, absolute)
-        return ends.clip(*between) if between else ends
+    function: Callable[..., Any]
+    ulps: float = NUMPY_ULPS
+    absolute: float | None = UNDERFLOW
+    falls: bool = False
+    domain: tuple[float, float] | None = None  # an operand that is loose or undefined is moved in
+    between: tuple[float, float] | None = None  # the limits of its values
+    through_zero: float = 0  # if f(0) = 0, its slope there. Then its sign survives the rounding.
+    widened: Range | None = None  # for an operand at which the allowance would not hold
 
-    return enclose
+    def __call__(self, a: Interval, *fixed: Any) -> Interval:
+        a = self.widened(a) if self.widened else a
+        ends = [a.hi, a.lo] if self.falls else [a.lo, a.hi]
+        ends = [np.clip(end, *self.domain) for end in ends] if self.domain else ends
+        lo, hi = (self.function(end, *fixed) for end in ends)
+        values = outward(lo, hi, self.ulps, self.absolute)
+        if self.through_zero:
+            values = values.clip(np.where(a.lo < 0, -np.inf, 0), np.where(a.hi > 0, np.inf, 0))
+        return values.clip(*self.between) if self.between else values
 
 
-exp = increasing(np.exp, absolute=UNDERFLOW, between=(0, np.inf))
-
-
-def through_zero(function: Callable[[Any], Any], ulps: float = NUMPY_ULPS) -> Range:
-    """For an increasing function with f(0) = 0, whose sign must survive the rounding."""
-
-    def enclose(a: Interval) -> Interval:
-        ends = outward(function(a.lo), function(a.hi), ulps, UNDERFLOW)
-        return Interval(
-            np.where(a.lo >= 0, np.maximum(ends.lo, 0), ends.lo),
-            np.where(a.hi <= 0, np.minimum(ends.hi, 0), ends.hi),
-        )
-
-    return enclose
+sqrt = Monotone(np.sqrt, 1, absolute=None, domain=POSITIVE)
+exp = Monotone(np.exp, between=POSITIVE)
+expm1 = Monotone(np.expm1, through_zero=1)
+expit = Monotone(lambda a: 1 / (1 + np.exp(-a)), NUMPY_ULPS + 2, FLUSHED, between=(0, 1))
+log1p = Monotone(np.log1p, domain=(-1, np.inf), through_zero=1)
+log1p_ratio = Monotone(primitives.log1p_ratio, NUMPY_ULPS + 1, falls=True, domain=(-1, np.inf))
+log_erfcx = Monotone(primitives.log_erfcx, ULPS, ABSOLUTE, falls=True)
+i1_over_i0 = Monotone(primitives.i1_over_i0, 2 * ULPS, FLUSHED, domain=POSITIVE, between=(0, 1))
+log_iv_reduced = Monotone(
+    primitives.log_iv_reduced, ULPS, ANY_ORDER, domain=POSITIVE, between=POSITIVE
+)
+log_kve = Monotone(
+    primitives.log_kve,
+    ULPS,
+    ANY_ORDER,
+    falls=True,
+    domain=POSITIVE,
+    widened=lambda a: Interval(np.where(a.lo < K_FINITE, 0, a.lo), np.maximum(a.hi, K_FINITE)),
+)
+expi = Monotone(
+    special.expi,
+    EXPI_ULPS,
+    ABSOLUTE,
+    domain=POSITIVE,
+    widened=lambda a: Interval(np.minimum(a.lo, EXPI_FINITE), np.minimum(a.hi, HUGE)),
+)
+lambert_w = Monotone(
+    primitives.lambert_w,
+    ULPS,
+    domain=(-1 / np.e, np.inf),
+    between=(-1, np.inf),
+    through_zero=1,
+    widened=lambda a: outward(a.lo, a.hi, ULPS),  # it is vertical at -1/e
+)
 
 
 def staircase(function: np.ufunc) -> Range:
@@ -161,22 +189,13 @@ def log_abs(a: Interval) -> Interval:
 def log1p_abs(a: Interval) -> Interval:
     """log|1 + a|."""
     inside = a.lo >= -1
-    ends = through_zero(primitives.log1p, NUMPY_ULPS + 2)(
-        Interval(np.maximum(a.lo, -1), np.maximum(a.hi, -1))
-    )
-    return ends if inside.all() else pick(inside, ends, log_abs(ONE + a))
+    return log1p(a) if inside.all() else pick(inside, log1p(a), log_abs(ONE + a))
 
 
-def log1p_ratio(a: Interval) -> Interval:
-    """log(1 + a) / a, which falls."""
-    negated = increasing(lambda a: -primitives.log1p_ratio(a), NUMPY_ULPS + 1, start=-1)
-    return -negated(a)
-
-
-def log1p_ratio_slope(a: Interval) -> Interval:
+def log1p_ratio_slope(value: Interval, a: Interval) -> Interval:
     """Minus the mean of t / (1 + at)² for t from 0 to 1. That form has no 0/0."""
     mean = HALF / square(hull(ONE, ONE + a))
-    return intersection(-mean, ((ONE + a).reciprocal() - log1p_ratio(a)) / a)
+    return intersection(-mean, ((ONE + a).reciprocal() - value) / a)
 
 
 def line_less_exp(a: Interval, w: Interval) -> Interval:
@@ -214,57 +233,14 @@ def minimum(a: Interval, b: Interval) -> Interval:
     return Interval(np.minimum(a.lo, b.lo), np.minimum(a.hi, b.hi))
 
 
-expit = increasing(lambda a: 1 / (1 + np.exp(-a)), NUMPY_ULPS + 2, FLUSHED, between=(0, 1))
-log_ndtr = increasing(special.log_ndtr, LOG_NDTR_ULPS, FLUSHED, between=(-np.inf, 0))
-log_i0 = increasing(primitives.log_i0, ULPS, ABSOLUTE, between=(0, np.inf), start=0)
-i1_over_i0 = increasing(primitives.i1_over_i0, 2 * ULPS, FLUSHED, between=(0, 1), start=0)
-
-
-def log_erfcx(a: Interval) -> Interval:
-    return -increasing(lambda a: -primitives.log_erfcx(a), ULPS, ABSOLUTE)(a)
-
-
-def log_exp1e(a: Interval) -> Interval:
-    return -increasing(lambda a: -incomplete.log_exp1e(a), ULPS, ABSOLUTE, start=0)(a)
-
-
-def expi(a: Interval) -> Interval:
-    """For a >= 0."""
-    finite = Interval(np.minimum(a.lo, EXPI_FINITE), np.minimum(a.hi, EXPI_FINITE))
-    bounds = increasing(special.expi, EXPI_ULPS, ABSOLUTE, start=0)(finite)
-    return Interval(bounds.lo, np.where(a.hi > EXPI_FINITE, np.inf, bounds.hi))
-
-
-def ndtri(a: Interval) -> Interval:
-    return increasing(lambda a: special.ndtri(np.clip(a, 0, 1)), ULPS)(a)
-
-
-def lambert_w(a: Interval) -> Interval:
-    """It is vertical at -1/e, so the allowance is on its operand as well as on its value."""
-    return through_zero(primitives.lambert_w, ULPS)(outward(a.lo, a.hi, ULPS)).clip(-1, np.inf)
-
-
-def log_kve(a: Interval, order: float) -> Interval:
-    return -increasing(lambda a: -primitives.log_kve(a, order), ULPS, ANY_ORDER, start=0)(a)
-
-
 def log_kve_slope(value: Interval, a: Interval, order: float) -> Interval:
     return ONE - exp(log_kve(a, abs(order - 1)) - value) - exactly(order) / a
-
-
-def log_iv_reduced(a: Interval, order: float) -> Interval:
-    function = partial(primitives.log_iv_reduced, order=order)
-    return increasing(function, ULPS, ANY_ORDER, between=(0, np.inf), start=0)(a)
 
 
 def log_iv_reduced_slope(value: Interval, a: Interval, order: float) -> Interval:
     """The ratio of I of the next order to I of this one."""
     ratio = exp(log_iv_reduced(a, order + 1) - value) * a / (TWO * (exactly(order) + ONE))
     return ratio.clip(0, 1)
-
-
-def erf(a: Interval) -> Interval:
-    return through_zero(special.erf, ERF_ULPS)(a).clip(-1, 1)
 
 
 def gammaln(a: Interval) -> Interval:
@@ -277,7 +253,7 @@ def gammaln(a: Interval) -> Interval:
 
 def digamma(a: Interval) -> Interval:
     """The derivative of `gammaln`."""
-    return pick(a.lo > 0, increasing(special.digamma, ULPS, ABSOLUTE)(a), WHOLE_LINE)
+    return pick(a.lo > 0, Monotone(special.digamma, ULPS, ABSOLUTE)(a), WHOLE_LINE)
 
 
 def log_poch(a: Interval, m: Interval) -> Interval:

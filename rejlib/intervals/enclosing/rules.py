@@ -5,7 +5,8 @@ every value that the operation takes on them. `Rule.slopes` is the chain rule, o
 each operand: given that operand's slope d, the result v and the operands, it encloses the
 operand's share of the result's slope. An operation that only jumps has no slopes.
 
-A new primitive needs a rule here, and its sign and domain in `SIGNED_LOGS` of `rewriting/logs.py`.
+A new primitive that only rises or only falls needs just an entry in `MONOTONE`. Any other needs a
+rule, and its sign and domain in `SIGNED_LOGS` of `rewriting/logs.py`.
 """
 
 from collections.abc import Callable
@@ -30,17 +31,14 @@ from rejlib.intervals.enclosing.interval import (
 )
 from rejlib.intervals.enclosing.monotone import BETA, GAMMA
 from rejlib.intervals.enclosing.ranges import (
-    NUMPY_ULPS,
-    UNDERFLOW,
+    ABSOLUTE,
+    NEGATIVE,
+    POSITIVE,
+    ULPS,
+    Monotone,
     exp,
-    expit,
-    increasing,
-    j0,
-    j1,
-    log_erfcx,
+    sqrt,
     square,
-    staircase,
-    through_zero,
 )
 
 
@@ -51,8 +49,6 @@ class Rule(NamedTuple):
     slopes: tuple[Callable[..., Interval], ...] = ()
 
 
-expm1 = through_zero(np.expm1)
-sqrt = increasing(np.sqrt, 1, start=0)
 sin = ranges.wave(np.sin, np.cos)
 cos = ranges.wave(np.cos, lambda a: -np.sin(a))
 
@@ -74,17 +70,49 @@ def j1_over_a(v: Interval, a: Interval) -> Interval:
     return where(less(ZERO, abs(a)), v / a, HALF).clip(-0.5, 0.5)
 
 
-def normal_hazard(a: Interval) -> Interval:
-    """The standard normal density at a, over the area beyond a."""
-    return TWO_OVER_ROOT_PI * ROOT_HALF * exp(-log_erfcx(a * ROOT_HALF))
-
-
 def share_if_larger(d: Interval, a: Interval, b: Interval) -> Interval:
     """d where a surely exceeds b, nothing where it surely falls short, and either at a tie."""
     return where(Interval(a.lo > b.hi, a.hi >= b.lo), d, ZERO)
 
 
+def chain_rule(derivative: Callable[..., Interval], d: Interval, *at: Any) -> Interval:
+    return d * derivative(*at)
+
+
+# Each function of one operand that only rises or only falls, and its derivative.
+MONOTONE: dict[Monotone, Callable[..., Interval]] = {
+    sqrt: lambda v, a: ONE / (v + v),
+    exp: lambda v, a: v,
+    ranges.expm1: lambda v, a: exp(a),
+    ranges.log1p_ratio: ranges.log1p_ratio_slope,
+    Monotone(primitives.log1mexp, 4 * ranges.NUMPY_ULPS, domain=POSITIVE, between=NEGATIVE): (
+        lambda v, a: ONE / ranges.expm1(a)
+    ),
+    Monotone(np.arcsin, domain=(-1, 1), through_zero=1): lambda v, a: ONE / sqrt(ONE - square(a)),
+    Monotone(np.arctan, through_zero=1): lambda v, a: ONE / (ONE + square(a)),
+    Monotone(np.tanh, between=(-1, 1), through_zero=1): lambda v, a: ONE - square(v),
+    Monotone(np.arcsinh, through_zero=1): lambda v, a: ONE / sqrt(ONE + square(a)),
+    Monotone(special.erf, ranges.ERF_ULPS, between=(-1, 1), through_zero=2 / np.sqrt(np.pi)): (
+        lambda v, a: TWO_OVER_ROOT_PI * exp(-square(a))
+    ),
+    Monotone(special.log_ndtr, ranges.LOG_NDTR_ULPS, ranges.FLUSHED, between=NEGATIVE): (
+        lambda v, a: TWO_OVER_ROOT_PI * ROOT_HALF * exp(-ranges.log_erfcx(-a * ROOT_HALF))
+    ),
+    ranges.log_erfcx: lambda v, a: a + a - TWO_OVER_ROOT_PI * exp(-v),
+    Monotone(special.ndtri, ULPS, domain=(0, 1)): lambda v, a: ROOT_TWO_PI * exp(square(v) * HALF),
+    Monotone(primitives.log_i0, ULPS, ABSOLUTE, domain=POSITIVE, between=POSITIVE): (
+        lambda v, a: ranges.i1_over_i0(a)
+    ),
+    ranges.log_iv_reduced: ranges.log_iv_reduced_slope,
+    ranges.log_kve: ranges.log_kve_slope,
+    ranges.expi: lambda v, a: exp(a) / a,
+    Monotone(incomplete.log_exp1e, ULPS, ABSOLUTE, falls=True, domain=POSITIVE): (
+        lambda v, a: ONE - exp(-v) / a
+    ),
+    ranges.lambert_w: lambda v, a: exp(-v) / (ONE + v),
+}
 RULES: dict[Callable[..., Any], Rule] = {
+    **{f.function: Rule(f, (partial(chain_rule, slope),)) for f, slope in MONOTONE.items()},
     # Arithmetic
     np.add: Rule(Interval.__add__, (lambda d, v, a, b: d, lambda d, v, a, b: d)),
     np.subtract: Rule(Interval.__sub__, (lambda d, v, a, b: d, lambda d, v, a, b: -d)),
@@ -96,7 +124,6 @@ RULES: dict[Callable[..., Any], Rule] = {
     np.reciprocal: Rule(Interval.reciprocal, (lambda d, v, a: -(d * v * v),)),
     np.absolute: Rule(Interval.__abs__, (lambda d, v, a: where(less(a, ZERO), -d, d),)),
     np.square: Rule(square, (lambda d, v, a: d * (a + a),)),
-    np.sqrt: Rule(sqrt, (lambda d, v, a: d / (v + v),)),
     np.power: Rule(
         ranges.power,
         (
@@ -112,39 +139,18 @@ RULES: dict[Callable[..., Any], Rule] = {
         ),
     ),
     # Exponentials and logarithms
-    np.exp: Rule(exp, (lambda d, v, a: d * v,)),
-    np.expm1: Rule(expm1, (lambda d, v, a: d * exp(a),)),
     primitives.log_abs: Rule(ranges.log_abs, (lambda d, v, a: d / a,)),
     primitives.log1p_abs: Rule(ranges.log1p_abs, (lambda d, v, a: d / (ONE + a),)),
-    primitives.log1mexp: Rule(
-        increasing(primitives.log1mexp, 4 * NUMPY_ULPS, UNDERFLOW, between=(-np.inf, 0), start=0),
-        (lambda d, v, a: d / expm1(a),),
-    ),
-    primitives.log1p_ratio: Rule(
-        ranges.log1p_ratio, (lambda d, v, a: d * ranges.log1p_ratio_slope(a),)
-    ),
     primitives.line_less_exp: Rule(
         ranges.line_less_exp, (lambda d, v, a, w: d * w, lambda d, v, a, w: d * (a - exp(w)))
     ),
     primitives.log_sum: Rule(
         ranges.log_sum,
-        (lambda d, v, a, b: d * expit(a - b), lambda d, v, a, b: d * expit(b - a)),
+        (lambda d, v, a, b: d * ranges.expit(a - b), lambda d, v, a, b: d * ranges.expit(b - a)),
     ),
-    # Trigonometric and hyperbolic functions
+    # Waves and special functions
     np.sin: Rule(sin, (lambda d, v, a: d * cos(a),)),
     np.cos: Rule(cos, (lambda d, v, a: -(d * sin(a)),)),
-    np.arcsin: Rule(through_zero(np.arcsin), (lambda d, v, a: d / sqrt(abs(ONE - square(a))),)),
-    np.arctan: Rule(through_zero(np.arctan), (lambda d, v, a: d / (ONE + square(a)),)),
-    np.tanh: Rule(
-        lambda a: through_zero(np.tanh)(a).clip(-1, 1), (lambda d, v, a: d * (ONE - square(v)),)
-    ),
-    np.arcsinh: Rule(through_zero(np.arcsinh), (lambda d, v, a: d / sqrt(ONE + square(a)),)),
-    # Special functions
-    special.erf: Rule(ranges.erf, (lambda d, v, a: d * TWO_OVER_ROOT_PI * exp(-square(a)),)),
-    special.log_ndtr: Rule(ranges.log_ndtr, (lambda d, v, a: d * normal_hazard(-a),)),
-    primitives.log_erfcx: Rule(
-        log_erfcx, (lambda d, v, a: d * (a + a - TWO_OVER_ROOT_PI * exp(-v)),)
-    ),
     special.gammaln: Rule(ranges.gammaln, (lambda d, v, a: d * ranges.digamma(a),)),
     primitives.log_poch: Rule(
         ranges.log_poch,
@@ -153,21 +159,8 @@ RULES: dict[Callable[..., Any], Rule] = {
             lambda d, v, a, m: d * ranges.digamma(a + m),
         ),
     ),
-    special.j0: Rule(j0, (lambda d, v, a: -(d * j1(a)),)),
-    special.j1: Rule(j1, (lambda d, v, a: d * (j0(a) - j1_over_a(v, a)),)),
-    primitives.log_i0: Rule(ranges.log_i0, (lambda d, v, a: d * ranges.i1_over_i0(a),)),
-    primitives.log_iv_reduced: Rule(
-        ranges.log_iv_reduced,
-        (lambda d, v, a, order: d * ranges.log_iv_reduced_slope(v, a, order),),
-    ),
-    primitives.log_kve: Rule(
-        ranges.log_kve,
-        (lambda d, v, a, order: d * ranges.log_kve_slope(v, a, order),),
-    ),
-    special.ndtri: Rule(ranges.ndtri, (lambda d, v, a: d * ROOT_TWO_PI * exp(square(v) * HALF),)),
-    special.expi: Rule(ranges.expi, (lambda d, v, a: d * exp(a) / a,)),
-    incomplete.log_exp1e: Rule(ranges.log_exp1e, (lambda d, v, a: d * (ONE - exp(-v) / a),)),
-    primitives.lambert_w: Rule(ranges.lambert_w, (lambda d, v, a: d * exp(-v) / (ONE + v),)),
+    special.j0: Rule(ranges.j0, (lambda d, v, a: -(d * ranges.j1(a)),)),
+    special.j1: Rule(ranges.j1, (lambda d, v, a: d * (ranges.j0(a) - j1_over_a(v, a)),)),
     **{
         odds.function: Rule(odds.range, tuple(partial(odds.slope, i) for i in range(operands)))
         for odds, operands in [(GAMMA, 2), (BETA, 3)]
@@ -192,8 +185,8 @@ RULES: dict[Callable[..., Any], Rule] = {
     primitives.total: Rule(ranges.total, (lambda d, v, a, *shape: ranges.total(d, *shape),)),
     primitives.either_way: Rule(intersection, (lambda d, v, a, b: d, lambda d, v, a, b: d)),
     # Steps and truth values
-    np.floor: Rule(staircase(np.floor)),
-    np.rint: Rule(staircase(np.rint)),
+    np.floor: Rule(ranges.staircase(np.floor)),
+    np.rint: Rule(ranges.staircase(np.rint)),
     np.floor_divide: Rule(ranges.floor_divide),
     np.less: Rule(less),
     np.logical_and: Rule(ranges.minimum),

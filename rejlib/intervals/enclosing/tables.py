@@ -11,6 +11,7 @@ import numpy as np
 
 from rejlib.arrays import FloatArray
 from rejlib.intervals.enclosing.interval import (
+    EMPTY,
     WHOLE_LINE,
     ZERO,
     Interval,
@@ -22,7 +23,6 @@ from rejlib.intervals.enclosing.interval import (
 from rejlib.intervals.enclosing.ranges import UNDERFLOW
 
 ULPS_PER_DEGREE = 4  # a round of de Casteljau's algorithm rounds five times, by half an ulp each
-EMPTY = Interval(np.inf, -np.inf)
 Side = Literal["left", "right"]
 
 
@@ -35,6 +35,9 @@ class PiecewisePolynomial:
     def __init__(self, edges: FloatArray, controls: FloatArray, side: Side = "right") -> None:
         self.edges, self.controls, self.side = edges, controls, side
         self.degree = len(controls) - 1
+        self._starts = np.concatenate([[0], edges[:-1], [0]])  # any span will do for a level piece
+        self._ends = np.concatenate([[1], edges[1:], [1]])
+        self._jumps_so_far = np.append(0, np.cumsum(controls[-1, :-1] != controls[0, 1:]))
 
     def __call__(self, x: Any) -> Any:
         piece = self._piece(x)
@@ -42,9 +45,8 @@ class PiecewisePolynomial:
         if not self.degree:
             return controls[0]
         value, weights = controls, self._weights(x, piece)
-        with np.errstate(under="ignore"):
-            for _ in range(self.degree):
-                value = _blend(value, weights)
+        for _ in range(self.degree):
+            value = _blend(value, weights)
         return np.clip(value[0], controls.min(axis=0), controls.max(axis=0))
 
     def range(self, a: Interval) -> Interval:
@@ -75,18 +77,6 @@ class PiecewisePolynomial:
             for piece in (first, last)
         )
         return hull(hull(head, tail), pieces.whole(first + 1, last))
-
-    @cached_property
-    def _starts(self) -> FloatArray:
-        return np.concatenate([[0], self.edges[:-1], [0]])  # any span will do for a level piece
-
-    @cached_property
-    def _ends(self) -> FloatArray:
-        return np.concatenate([[1], self.edges[1:], [1]])
-
-    @cached_property
-    def _jumps_so_far(self) -> Any:
-        return np.append(0, np.cumsum(self.controls[-1, :-1] != self.controls[0, 1:]))
 
     @cached_property
     def _values(self) -> "Pieces":

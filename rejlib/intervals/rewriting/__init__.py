@@ -27,7 +27,7 @@ def rewrite(program: Program, x: SignedLog) -> SignedLog:
     """A program's value, and whether it is undefined, as primitive steps on the tape of x."""
     tape, result = x.value.tape, signed_log_of(decomposed(program), x)
     nodes = [result.value, tape.node_for(result.undefined)]
-    operations = {node.step.operation for node in tape.nodes}
+    operations = {node.operation for node in tape.nodes}
     for improve, operation in PASSES:
         if operation in operations:
             nodes = improved(nodes, improve)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from rejlib.intervals.enclosing.interval import HUGE
 from rejlib.intervals.incomplete import beta_log_odds, gamma_log_odds, log_exp1e
 from rejlib.intervals.primitives import log_erfcx, log_i0, log_iv_reduced, log_kve, python_round
 from rejlib.intervals.rewriting.terms import rest_of_sum
@@ -93,6 +94,9 @@ DECOMPOSITIONS: dict[Operation, Callable[..., Node]] = {
     np.minimum: lambda a, b: -np.maximum(-a, -b),
     np.fmax: lambda a, b: where(np.isnan(a), b, where(np.isnan(b), a, np.maximum(a, b))),
     np.fmin: lambda a, b: -np.fmax(-a, -b),
+    np.nan_to_num: lambda a: where(
+        np.isnan(a), 0, where(np.isinf(a), where(a < 0, -HUGE, HUGE), a)
+    ),
     # Exponentials and logarithms
     np.exp2: lambda a: 2**a,
     special.exp10: lambda a: 10**a,
@@ -101,7 +105,6 @@ DECOMPOSITIONS: dict[Operation, Callable[..., Node]] = {
     np.logaddexp: lambda a, b: np.log(np.exp(a) + np.exp(b)),
     np.logaddexp2: lambda a, b: np.log2(2**a + 2**b),
     special.exprel: exprel,
-    special.expit: lambda a: np.reciprocal(1 + np.exp(-a)),
     special.log_expit: lambda a: -np.log1p(np.exp(-a)),
     special.logit: lambda a: np.log(a) - np.log1p(-a),
     # Trigonometric and hyperbolic functions
@@ -119,7 +122,6 @@ DECOMPOSITIONS: dict[Operation, Callable[..., Node]] = {
     np.arccosh: lambda a: 2 * np.arcsinh(np.sqrt((a - 1) / 2)),
     np.arctanh: lambda a: (np.log1p(a) - np.log1p(-a)) / 2,
     # Special functions
-    special.ndtr: lambda a: np.exp(special.log_ndtr(a)),
     special.erfc: lambda a: 2 * special.ndtr(-a * of_number(np.sqrt, 2, a)),
     special.erfcx: lambda a: np.exp(apply(log_erfcx, a)),
     special.gamma: gamma,
@@ -178,23 +180,10 @@ FROM_ZERO: dict[Operation, Callable[[Any], Any]] = {
     special.ndtr: special.ndtr,
     special.expit: special.expit,
     special.erf: lambda a: special.erfc(-a),
-    special.erfc: lambda a: -special.erfc(-a),
     np.tanh: lambda a: 2 * special.expit(2 * a),
     np.arctan: lambda a: np.arctan2(1.0, -a),
 }
-PLAIN_LOGS: dict[Operation, Any] = {np.log1p: np.log, special.xlog1py: special.xlogy}
-SCALINGS = (np.multiply, np.divide, np.negative)
-# 1 + f(a) and 1 - f(a).
-ONE_PLUS: dict[tuple[Operation, int], Callable[[Any], Any]] = {
-    (np.exp, -1): lambda a: -np.expm1(a),
-    (np.cos, -1): lambda a: 2 * np.sin(a / 2) ** 2,
-    (np.tanh, +1): FROM_ZERO[np.tanh],
-    (np.tanh, -1): lambda a: FROM_ZERO[np.tanh](-a),
-    (special.erf, +1): FROM_ZERO[special.erf],
-    (special.erf, -1): special.erfc,
-    (special.ndtr, -1): lambda a: special.ndtr(-a),
-    (special.expit, -1): lambda a: special.expit(-a),
-}
+SCALINGS = {(np.multiply, 0), (np.multiply, 1), (np.divide, 0), (np.negative, 0)}  # of that operand
 
 
 def decomposed(program: Program) -> Program:
@@ -205,91 +194,74 @@ def decomposed(program: Program) -> Program:
 class RewritingTape(Tape):
     """A tape that rewrites each operation as it is recorded."""
 
-    def __init__(self, variables: int) -> None:
-        super().__init__(variables)
-        self._before_decomposing: dict[int, tuple[Operation, list[Node]]] = {}
-
     def record(self, operation: Operation, *operands: Any, fixed: tuple[Any, ...] = ()) -> Node:
         nodes = [self.node_for(operand) for operand in operands]
-        better = None
         if operation in DECOMPOSITIONS:
-            better = DECOMPOSITIONS[operation](*nodes)
-            if operation in FROM_ZERO:
-                self._before_decomposing[better.index] = operation, nodes
-        elif operation is np.negative and (number := nodes[0].number) is not None:
-            better = self.node_for(-number)
-        elif operation is np.add:
-            better = self._better_sum(*_number_first(nodes))
-        elif operation is np.multiply:
-            better = _square_first(*nodes) or _square_first(*nodes[::-1])
-        elif operation is np.less_equal and nodes[1].number == 1 and self._is_chance(nodes[0]):
-            better = ~np.isnan(nodes[0])  # though its bound may be rounded past 1
-        elif operation is np.less_equal and nodes[0].number == 0 and self._is_chance(nodes[1]):
-            better = ~np.isnan(nodes[1])
-        elif operation in PLAIN_LOGS and self._is_chance(nodes[-1], sign=-1):
-            better = PLAIN_LOGS[operation](*nodes[:-1], 1 + nodes[-1])
-        elif operation is np.log:
-            better = self._better_log(*nodes)
-        return super().record(operation, *nodes, fixed=fixed) if better is None else better
+            return DECOMPOSITIONS[operation](*nodes)
+        if operation in COMMUTING:
+            better = COMMUTING[operation](*nodes) or COMMUTING[operation](*nodes[::-1])
+        else:
+            better = _better(operation, *nodes)
+        return better or super().record(operation, *nodes, fixed=fixed)
 
-    def _as_written(self, node: Node) -> tuple[int, Operation, list[Node]]:
-        """A term's sign, its function, and that function's operands."""
-        sign = 1
-        if node.step.operation is np.negative:
-            sign, (node,) = -1, node.operands
-        return sign, *self._before_decomposing.get(node.index, (node.step.operation, node.operands))
 
-    def _is_chance(self, node: Node, sign: int = 1) -> bool:
-        return self._as_written(node)[:2] in ((sign, special.expit), (sign, special.ndtr))
+def _better(*step: Any) -> Any:
+    match step:
+        case np.negative, Node(number=float(number), tape=tape):
+            return tape.node_for(-number)
+        case np.log, Node(np.add, [Node(number=1), a] | [a, Node(number=1)]):
+            return np.log1p(a)
+        case np.log, Node(np.negative, [Node(np.expm1, [a])]):
+            return np.log1p(-np.exp(a))
+        case np.log1p, Node(np.negative, [Node(special.expit | special.ndtr) as chance]):
+            return np.log(1 - chance)
+        case special.xlog1py, k, Node(np.negative, [Node(special.expit | special.ndtr) as chance]):
+            return special.xlogy(k, 1 - chance)
+        case np.less_equal, Node(special.expit | special.ndtr) as chance, Node(number=1):
+            return ~np.isnan(chance)  # though its bound may be rounded past 1
+        case np.less_equal, Node(number=0), Node(special.expit | special.ndtr) as chance:
+            return ~np.isnan(chance)
 
-    def _better_sum(self, first: Node, second: Node) -> Node | None:
-        sign, function, operands = self._as_written(second)
-        if first.number in (1, -1):
-            sign *= int(first.number)
-            if (function, sign) in ONE_PLUS:
-                total = ONE_PLUS[function, sign](*operands)
-            elif (function, sign) == (np.power, -1) and _is_tanh_squared(*operands):
-                total = np.cosh(*operands[0].operands) ** -2
-            elif (function, sign) == (np.divide, -1) and (rest := rest_of_sum(*operands)):
-                total = np.reciprocal(1 + operands[0] / rest[0])
-            else:
-                return None
-            return total if first.number == 1 else -total
-        if second.step.operation is np.negative and second.varies:
-            (part,) = second.operands
-            if rest := rest_of_sum(part, first):  # (p + q) - p, which is NaN if p is
-                return apply(np.add, rest[0], 0 * part)
-        if function in FROM_ZERO and (other := self._as_written(first))[:2] == (-sign, function):
-            (a,), (b,) = (other[2], operands)[::-sign]
+
+def _better_sum(first: Node, second: Node) -> Any:
+    match first, second:
+        case Node(number=1), Node(np.negative, [term]):
+            return _one_minus(term)
+        case Node(number=-1), term if rest := _one_minus(term):
+            return -rest
+        case Node(number=1), Node(np.tanh | special.erf as odd, [a]):
+            return FROM_ZERO[odd](a)
+        case _, Node(np.negative, [part]) if part.varies and (rest := rest_of_sum(part, first)):
+            return rest[0] + 0 * part  # (p + q) - p, which is NaN if p is
+        case Node(f, [a]), Node(np.negative, [Node(g, [b])]) if f is g and f in FROM_ZERO:
             # f(a) - f(b) is also f(-b) - f(-a). Take whichever pair lies further to the left.
-            rise = FROM_ZERO[function]
-            return super().record(np.add, rise(np.minimum(a, -b)), -rise(np.minimum(b, -a)))
-        return None
-
-    def _better_log(self, a: Node) -> Any:
-        sign, function, operands = self._as_written(a)
-        if (sign, function) == (-1, np.expm1):
-            return np.log1p(-np.exp(*operands))
-        if (sign, function) == (1, np.add):
-            first, second = _number_first(operands)
-            return np.log1p(second) if first.number == 1 else None
-        return None
+            left, right = FROM_ZERO[f](np.minimum(a, -b)), FROM_ZERO[f](np.minimum(b, -a))
+            return left - abs(right)  # it is positive already, but is not to be matched again
+        case Node(np.multiply, [c, a]), Node(np.negative, [Node(np.multiply, [same, b])]) if (
+            c is same and a.operation is b.operation is special.ndtr
+        ):
+            return c * (a - b)  # as a difference of erfc's is
 
 
-def _square_first(scaled: Node, a: Node) -> Node | None:
+def _one_minus(term: Node) -> Any:
+    match term:
+        case Node(special.ndtr | special.expit | special.erf | np.tanh as f, [a]):
+            return FROM_ZERO[f](-a)
+        case Node(np.exp, [a]):
+            return -np.expm1(a)
+        case Node(np.cos, [a]):
+            return 2 * np.sin(a / 2) ** 2
+        case Node(np.power, [Node(np.tanh, [a]), Node(number=2)]):
+            return np.cosh(a) ** -2
+        case Node(np.divide, [part, whole]) if rest := rest_of_sum(part, whole):
+            return np.reciprocal(1 + part / rest[0])
+
+
+def _square_first(scaled: Node, a: Node) -> Any:
     """(c * a) * a as c * (a * a), so that a sum over data is seen to be one of squares."""
-    operation, parts = scaled.step.operation, scaled.operands
-    is_a = [part is a for part in parts[: 1 if operation is np.divide else 2]]
-    if a.is_wide and a.varies and operation in SCALINGS and sum(is_a) == 1:
-        parts = [*parts]
-        parts[is_a.index(True)] = a**2
-        return apply(operation, *parts)
-    return None
+    places = [i for i, part in enumerate(scaled.operands) if part is a]
+    is_linear = (scaled.operation, *places) in SCALINGS
+    return scaled.rebuilt({a.index: a**2}) if a.is_wide and a.varies and is_linear else None
 
 
-def _number_first(pair: list[Node]) -> list[Node]:
-    return pair if pair[1].number is None else pair[::-1]
-
-
-def _is_tanh_squared(base: Node, exponent: Node) -> bool:
-    return base.step.operation is np.tanh and exponent.number == 2
+COMMUTING = {np.add: _better_sum, np.multiply: _square_first}

@@ -4,6 +4,7 @@
 that algebra for any formula, and also works out where the formula would give NaN.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
@@ -12,20 +13,17 @@ import numpy as np
 from scipy import special
 
 from rejlib.intervals.enclosing.interval import HUGE
-from rejlib.intervals.incomplete import beta_log_odds, gamma_log_odds, log_exp1e
+from rejlib.intervals.enclosing.ranges import NEGATIVE, Monotone
+from rejlib.intervals.enclosing.rules import MONOTONE
+from rejlib.intervals.incomplete import beta_log_odds, gamma_log_odds
 from rejlib.intervals.primitives import (
     columns,
     either_way,
-    lambert_w,
     line_less_exp,
     log1mexp,
     log1p_abs,
     log1p_ratio,
     log_abs,
-    log_erfcx,
-    log_i0,
-    log_iv_reduced,
-    log_kve,
     log_sum,
     piecewise_polynomial,
     reduced,
@@ -99,8 +97,6 @@ def divide(a: SignedLog, b: SignedLog) -> SignedLog:
     product = multiply(a, reciprocal(b))
     if a.truth is not None:
         return product
-    if b.value.number == 2:  # halving is common, and a product is faster
-        return multiply(a, number(a.value.tape, 0.5))
     log = product.log
     if not product.steep and (rest := rest_of_sum(a.value, b.value)):  # p / (p + q), often near 1
         log = apply(either_way, -apply(log1p_abs, rest[0] / a.value), log)
@@ -140,26 +136,30 @@ def exp(a: SignedLog) -> SignedLog:
     return SignedLog(np.exp(a.value), a.value, False, steep=True)
 
 
+def expit(a: SignedLog) -> SignedLog:
+    return reciprocal(add(number(a.value.tape, 1.0), exp(negative(a))))
+
+
 def log(a: SignedLog) -> SignedLog:
     return plain(a.log)._replace(undefined=a.below_zero)
 
 
-def like_identity(a: SignedLog, value: Node, log: Node | None = None) -> SignedLog:
-    """For a function that keeps the sign of a, and equals a to within rounding when a is tiny."""
+def through_zero(a: SignedLog, value: Node, log: Node | None = None, slope: float = 1) -> SignedLog:
+    """For a function that keeps the sign of a, and is slope·a to within rounding when a is tiny."""
     log = apply(log_abs, value) if log is None else log
-    careful = choose(a.log < LOG_TINY, a.log * 1, log)  # multiplying by 1 rounds outward
+    careful = choose(a.log < LOG_TINY, a.log + math.log(slope), log)  # even adding 0 rounds outward
     return SignedLog(value, safer_first(a.steep, log, careful), a.negative)
 
 
 def expm1(a: SignedLog) -> SignedLog:
     log = np.maximum(a.value, 0) + apply(log1mexp, absolute(a).value)
-    return like_identity(a, np.expm1(a.value), log)._replace(steep=True)
+    return through_zero(a, np.expm1(a.value), log)._replace(steep=True)
 
 
 def log1p(a: SignedLog) -> SignedLog:
     total = add(number(a.value.tape, 1.0), a)
     value = safer_first(a.steep, apply(log1p_abs, a.value), total.log)
-    return like_identity(a, value)._replace(undefined=total.below_zero, steep=a.steep)
+    return through_zero(a, value)._replace(undefined=total.below_zero, steep=a.steep)
 
 
 def times_log(logarithm: Callable[[SignedLog], SignedLog], a: SignedLog, b: SignedLog) -> SignedLog:
@@ -174,14 +174,24 @@ def times_log(logarithm: Callable[[SignedLog], SignedLog], a: SignedLog, b: Sign
     )
 
 
-def arcsin(a: SignedLog) -> SignedLog:
-    inside = np.maximum(-np.maximum(-a.value, -1), -1)
-    return like_identity(a, np.arcsin(inside))._replace(undefined=np.less(1, abs(a.value)))
+def monotone(shape: Monotone, a: SignedLog, *fixed: Any) -> SignedLog:
+    """The operand is moved into the domain by steps of its own, so that its slope is right."""
+    lower, upper = shape.domain or (-np.inf, np.inf)
+    inside: Node = a.value
+    undefined: Truth = False
+    if lower > -np.inf and a.negative is not False:
+        inside, undefined = np.maximum(inside, lower), both(a.negative, np.less(inside, lower))
+    if upper < np.inf:
+        inside, undefined = -np.maximum(-inside, -upper), either(undefined, np.less(upper, a.value))
+    value = apply(shape.function, inside, fixed=fixed)
+    if shape.through_zero:
+        return through_zero(a, value, slope=shape.through_zero)._replace(undefined=undefined)
+    return plain(value, shape.between == NEGATIVE or None)._replace(undefined=undefined)
 
 
-def simply(operation: Operation, a: SignedLog) -> SignedLog:
-    """For a function that is defined everywhere, and does not overflow."""
-    return plain(apply(operation, a.value))
+def simply(operation: Operation, *operands: SignedLog) -> SignedLog:
+    """For a function that is defined wherever it is used, and does not overflow."""
+    return plain(apply(operation, *[a.value for a in operands]))
 
 
 def floor_divide(a: SignedLog, b: SignedLog) -> SignedLog:
@@ -192,26 +202,11 @@ def remainder(a: SignedLog, b: SignedLog) -> SignedLog:
     return plain(a.value % b.value)._replace(undefined=is_zero(b))
 
 
-def from_zero_up(operation: Operation, a: SignedLog, *fixed: Any) -> SignedLog:
-    """For a function that is undefined below zero."""
-    return plain(apply(operation, absolute(a).value, fixed=fixed))._replace(undefined=a.below_zero)
-
-
 def log_odds(operation: Operation, *operands: SignedLog) -> SignedLog:
     """For a distribution's log-odds. All operands but the last are shapes."""
     *shapes, u = operands
     value = apply(operation, *[absolute(a).value for a in shapes], u.value)
     return plain(value)._replace(undefined=reduce(either, [a.below_zero for a in shapes]))
-
-
-def ndtri(a: SignedLog) -> SignedLog:
-    outside = either(a.below_zero, np.less(1, a.value))
-    return plain(special.ndtri(a.value))._replace(undefined=outside)
-
-
-def lambert(a: SignedLog) -> SignedLog:
-    is_complex = both(a.negative, np.less(a.value, -a.value.tape.record(np.exp, -1)))
-    return like_identity(a, apply(lambert_w, a.value))._replace(undefined=is_complex)
 
 
 def tabulated(a: SignedLog, table: Any) -> SignedLog:
@@ -242,13 +237,6 @@ def where(condition: SignedLog, a: SignedLog, b: SignedLog) -> SignedLog:
     )
 
 
-def nan_to_num(a: SignedLog) -> SignedLog:
-    tape = a.value.tape
-    largest = where(from_truth(tape, a.negative), number(tape, -HUGE), number(tape, HUGE))
-    finite = where(from_truth(tape, a.infinite), largest, a._replace(undefined=False))
-    return where(from_truth(tape, a.undefined), number(tape, 0.0), finite)
-
-
 def is_less(a: SignedLog, b: SignedLog) -> Truth:
     truth = np.less(a.value, b.value)
     if a.steep and b.steep:  # both may have underflowed
@@ -268,7 +256,7 @@ def logical(connective: Callable[[Truth, Truth], Truth], a: SignedLog, b: Signed
 def some_columns(a: SignedLog, index: Any) -> SignedLog:
     fields: list[Any] = [apply(columns, f, fixed=(index,)) if type(f) is Node else f for f in a]
     chosen = SignedLog(*fields)
-    if a.value.step.operation is variable:  # its log and sign need not involve the other variables
+    if a.value.operation is variable:  # its log and sign need not involve the other variables
         return plain(chosen.value, False if a.negative is False else None)
     return chosen
 
@@ -299,7 +287,6 @@ TESTS: dict[Operation, Callable[..., SignedLog]] = {
     np.less_equal: lambda a, b: compared(negation(is_less(b, a)), a, b),
     np.isnan: lambda a: from_truth(a.value.tape, a.undefined),
     np.isinf: lambda a: compared(either(a.infinite, np.less(np.log(HUGE), a.log)), a, a),
-    np.nan_to_num: nan_to_num,
     np.logical_and: partial(logical, both),
     np.logical_or: partial(logical, either),
     np.logical_xor: partial(logical, differ),
@@ -312,6 +299,7 @@ COMPLETE: dict[Operation, Callable[..., SignedLog]] = {
     reduced: in_one_step,
 }
 SIGNED_LOGS: dict[Operation, Callable[..., SignedLog]] = {
+    **{shape.function: partial(monotone, shape) for shape in MONOTONE},
     **COMPLETE,
     np.negative: negative,
     np.absolute: absolute,
@@ -323,35 +311,18 @@ SIGNED_LOGS: dict[Operation, Callable[..., SignedLog]] = {
     np.maximum: maximum,
     np.exp: exp,
     np.expm1: expm1,
+    special.expit: expit,
+    special.ndtr: lambda a: exp(simply(special.log_ndtr, a)),
     np.log: log,
     np.log1p: log1p,
     special.xlogy: partial(times_log, log),
     special.xlog1py: partial(times_log, log1p),
-    np.arcsin: arcsin,
-    np.arctan: lambda a: like_identity(a, np.arctan(a.value)),
-    np.tanh: lambda a: like_identity(a, np.tanh(a.value)),
-    np.arcsinh: lambda a: like_identity(a, np.arcsinh(a.value)),
-    np.sin: partial(simply, np.sin),
-    np.cos: partial(simply, np.cos),
-    np.floor: partial(simply, np.floor),
-    np.rint: partial(simply, np.rint),
     np.floor_divide: floor_divide,
     np.remainder: remainder,
     piecewise_polynomial: tabulated,
-    special.erf: lambda a: plain(special.erf(a.value), a.negative),
-    special.log_ndtr: lambda a: plain(special.log_ndtr(a.value), True),
-    special.gammaln: partial(simply, special.gammaln),
-    special.j0: partial(simply, special.j0),
-    special.j1: partial(simply, special.j1),
-    log_erfcx: partial(simply, log_erfcx),
-    log1p_ratio: partial(simply, log1p_ratio),
-    line_less_exp: lambda a, w: plain(apply(line_less_exp, a.value, w.value)),
-    **{f: partial(from_zero_up, f) for f in (log_kve, log_exp1e, special.expi)},
     **{f: partial(log_odds, f) for f in (gamma_log_odds, beta_log_odds)},
-    special.ndtri: ndtri,
-    lambert_w: lambert,
-    log_iv_reduced: lambda a, order: plain(apply(log_iv_reduced, a.value, fixed=(order,)), False),
-    log_i0: lambda a: plain(apply(log_i0, a.value), False),
+    **{f: partial(simply, f) for f in (np.sin, np.cos, np.floor, np.rint, special.j0, special.j1)},
+    **{f: partial(simply, f) for f in (special.gammaln, log1p_ratio, line_less_exp)},
 }
 
 

@@ -107,7 +107,7 @@ def truth_of(a: SignedLog) -> Truth:
 def is_zero(a: SignedLog) -> Truth:
     if a.truth is not None:
         return negation(a.truth)
-    if a.value.step.operation is constant:
+    if a.value.operation is constant:
         return _settled(a.value.tape, np.equal(a.value.step.fixed[0], 0))
     return np.less(a.log, LOG_ZERO) if a.steep else negation(np.less(0, abs(a.value)))
 
@@ -183,10 +183,6 @@ def _is_huge(a: SignedLog) -> Truth:
 
 def watched_steps(program: Program, tests: Container[Operation]) -> set[int]:
     """The steps that lead to one of these `tests`, or to the condition of a choice."""
-    watched: set[int] = set()
-    for i, (operation, operands, _) in reversed(list(enumerate(program.steps))):
-        if i in watched or operation in tests:
-            watched.update(operands)
-        elif operation is np.where:
-            watched.add(operands[0])
-    return watched
+    seen = [a for op, operands, _ in program.steps if op in tests for a in operands]
+    conditions = [operands[0] for op, operands, _ in program.steps if op is np.where]
+    return program.leading_to(seen + conditions)

@@ -13,9 +13,9 @@ import numpy as np
 
 from rejlib.intervals.primitives import columns, total
 from rejlib.intervals.rewriting.terms import added, scaled, terms_of, usual, value_of
-from rejlib.intervals.tape import Node, apply, constant, variable
+from rejlib.intervals.tape import Node, Operation, apply, constant, variable
 
-MAX_DEPTH = 6  # of brackets to multiply out, since each can double the number of terms
+MAX_DEPTH = 8  # of brackets to multiply out, since each can double the number of terms
 MAX_PREDICTORS = 12  # in a sum of squares, whose set-up grows as the square of their number
 COLLINEAR = 1e-12  # a predictor with less of its sum of squares to itself would amplify rounding
 CHUNK = 4096  # data in one row, so that the working arrays stay in the processor's cache
@@ -24,7 +24,7 @@ MIN_REPEATS = 2  # of each datum, on average, to repay the multiplication by the
 
 def with_factors_outside(node: Node) -> Node:
     """The node, regrouped if it is the total of one row of data."""
-    if node.step.operation is not total or node.is_wide:
+    if node.operation is not total or node.is_wide:
         return node
     return Sum(node.step.fixed[0]).of(node.operands[0], node.tape.node_for(1), MAX_DEPTH)
 
@@ -36,7 +36,7 @@ class Sum:
         self._count = count
 
     def of(self, node: Node, weights: Node, depth: int) -> Node:
-        if not (depth and node.is_wide and node.varies):
+        if not (depth and _is_row(node)):
             return self._as_written(node, weights)
         parts = [
             scaled(self._of_term(node.tape.nodes[index], weights, depth - 1), coefficient)
@@ -45,20 +45,20 @@ class Sum:
         return added(node.tape, parts)
 
     def _of_term(self, term: Node, weights: Node, depth: int) -> Node:
-        operation, operands = usual(term).step.operation, usual(term).operands
-        if term.is_wide and term.varies:
-            if split := self._split(term):
-                other, factor = split
-                if factor.is_wide:
-                    return self.of(other, operation(weights, factor), depth)
-                return operation(self.of(other, weights, depth), factor)
-            if operation is np.where and not operands[0].is_wide:
-                branches = [self.of(branch, weights, depth) for branch in operands[1:]]
-                return apply(np.where, operands[0], *branches)
-            if operation is np.logical_or:  # truths are added up only to see if any holds
-                return added(term.tape, [self.of(part, weights, depth) for part in operands])
-            if operation is np.square:
-                return self._of_squares(operands[0], weights)
+        if not _is_row(term):
+            return self._as_written(term, weights)
+        if split := _split(term):
+            other, operation, factor = split
+            if factor.is_wide:
+                return self.of(other, operation(weights, factor), depth)
+            return operation(self.of(other, weights, depth), factor)
+        match usual(term):
+            case Node(np.where, [condition, *branches]) if not condition.is_wide:
+                return apply(np.where, condition, *[self.of(a, weights, depth) for a in branches])
+            case Node(np.logical_or, parts):  # truths are added up only to see if any holds
+                return added(term.tape, [self.of(part, weights, depth) for part in parts])
+            case Node(np.square, [residual]) if fit := self._least_squares(residual, weights):
+                return fit
         return self._as_written(term, weights)
 
     def _as_written(self, node: Node, weights: Node) -> Node:
@@ -67,30 +67,6 @@ class Sum:
         if not node.is_wide:
             return _product(node, apply(total, weights, fixed=(self._count, 1)))
         return apply(total, _product(node, weights), fixed=(self._count, 1))
-
-    def _split(self, node: Node) -> tuple[Node, Node] | None:
-        """The rest of a product or quotient, and a factor that is one number or is constant."""
-        operation, operands = usual(node).step.operation, usual(node).operands
-        if operation not in (np.multiply, np.logical_and, np.divide):
-            return None
-        for other, factor in [operands] if operation is np.divide else [operands, operands[::-1]]:
-            if not (factor.is_wide and factor.varies):
-                return other, factor
-        return None
-
-    def _of_squares(self, node: Node, weights: Node) -> Node:
-        outside = []
-        while node.is_wide and (split := self._split(node)):
-            operation, (node, factor) = usual(node).step.operation, split
-            if factor.is_wide:
-                weights = operation(weights, np.square(factor))
-            else:
-                outside.append((operation, np.square(factor)))
-        result = self._least_squares(node, weights)
-        result = self._as_written(np.square(node), weights) if result is None else result
-        for operation, factor in outside:
-            result = operation(result, factor)
-        return result
 
     def _least_squares(self, residual: Node, weights: Node) -> Node | None:
         """Σ (y - a - b x)² as n (a + b x̄ - ȳ)² + Sxx (b - b̂)² + RSS, by Gram and Schmidt.
@@ -127,7 +103,7 @@ class Sum:
                 data.append(scaled(term, coefficient))
             elif not term.is_wide:
                 intercept.append(scaled(term, coefficient))
-            elif usual(term).step.operation is np.multiply and not (
+            elif usual(term).operation is np.multiply and not (
                 factors[0].varies or factors[1].is_wide
             ):
                 predictors.append((scaled(factors[0], coefficient), factors[1]))
@@ -139,18 +115,36 @@ class Sum:
         return [*level, *predictors, (added(tape, data), one)]
 
 
+def _is_row(node: Node) -> bool:
+    """Whether it must be worked out for each datum, at each x."""
+    return node.is_wide and node.varies
+
+
+def _split(node: Node) -> tuple[Node, Operation, Node] | None:
+    """The rest of a product or quotient, which it is, and a factor that is one number or data."""
+    match usual(node):
+        case Node(np.multiply | np.logical_and | np.divide as operation, [a, b]) if not _is_row(b):
+            return a, operation, b
+        case Node(np.multiply | np.logical_and as operation, [a, b]) if not _is_row(a):
+            return b, operation, a
+        case Node(np.square, [a]) if split := _split(a):
+            other, operation, factor = split
+            return np.square(other), operation, np.square(factor)
+    return None
+
+
 def _product(a: Node, b: Node) -> Node:
     return b if a.number == 1 else a if b.number == 1 else a * b
 
 
 def in_short_rows(node: Node) -> Node:
     """The node, rearranged if it is a total of data that repeat, or of very many."""
-    if node.step.operation is not total or node.is_wide or not node.varies:
+    if node.operation is not total or node.is_wide or not node.varies:
         return node
     steps, count = _steps_on_data(node.operands[0]), node.step.fixed[0]
     if not steps:
         return node
-    data = [step.step.fixed[0] for step in steps if step.step.operation is constant]
+    data = [step.step.fixed[0] for step in steps if step.operation is constant]
     if repeats := _repeats(data, most=min(count // MIN_REPEATS, CHUNK)):
         firsts, counts = repeats
         return apply(total, _for_some(steps, firsts) * counts, fixed=(len(counts), 1))
@@ -166,7 +160,7 @@ def _steps_on_data(row: Node) -> list[Node]:
     pending, found = [row], {}
     while pending:
         if (node := pending.pop()).is_wide and node.index not in found:
-            if node.step.operation in (variable, columns, total):
+            if node.operation in (variable, columns, total):
                 return []
             found[node.index] = node
             pending += node.operands
@@ -185,6 +179,6 @@ def _for_some(steps: list[Node], chosen: Any) -> Node:
     """The last of these steps, recorded again for only some of the data."""
     new: dict[int, Node] = {}
     for node in steps:
-        is_data = node.step.operation is constant
+        is_data = node.operation is constant
         new[node.index] = apply(columns, node, fixed=(chosen,)) if is_data else node.rebuilt(new)
     return new[steps[-1].index]

@@ -1,6 +1,5 @@
 """Read a node as a sum of terms, and cancel them as algebra would, which intervals cannot do."""
 
-import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -21,49 +20,47 @@ LONG_SUM = 64  # terms; adding up a longer one a second time costs more than can
 
 def usual(node: Node) -> Node:
     """The node without the careful way of computing it."""
-    while node.step.operation is either_way:
+    while node.operation is either_way:
         node = node.operands[0]
     return node
 
 
 def rest_of_sum(part: Node, whole: Node) -> list[Node]:
     """q, if these are p and p + q."""
-    terms = usual(whole).operands if usual(whole).step.operation is np.add else []
+    terms = usual(whole).operands if usual(whole).operation is np.add else []
     return [terms[1 - i] for i, term in enumerate(terms) if term is part]
 
 
 def terms_of(node: Node) -> Terms:
     """The nodes whose multiples add up to this one. Numbers are multiples of the node for 1."""
     terms: Terms = {}
-    pending, latest_first = {node.index: Fraction(1)}, [-node.index]
-    while latest_first:  # in this order, a node that is used twice is opened once
-        index = -heapq.heappop(latest_first)
+    pending = defaultdict(Fraction, {node.index: Fraction(1)})
+    while pending:
+        index = max(pending)  # latest first, so that a node that is used twice is opened once
         coefficient, parts = pending.pop(index), _linear_parts(node.tape.nodes[index])
-        if not parts or not 1 / MODERATE < abs(coefficient) < MODERATE:
-            parts = []
+        if parts and 1 / MODERATE < abs(coefficient) < MODERATE:
+            for part, factor in parts:
+                pending[part.index] += coefficient * factor
+        else:
             terms[index] = terms.get(index, 0) + coefficient
-        for part, factor in parts:
-            if part.index not in pending:
-                heapq.heappush(latest_first, -part.index)
-            pending[part.index] = pending.get(part.index, 0) + coefficient * factor
     return minus(terms, {})
 
 
 def _linear_parts(node: Node) -> list[tuple[Node, Fraction]]:
     node = usual(node)
-    operation, operands = node.step.operation, node.operands
-    if _is_moderate(node) and node.number != 1:
-        return [(node.tape.node_for(1), _fraction(node))]
-    if operation is np.add:
-        return [(operand, Fraction(1)) for operand in operands]
-    if operation is np.negative:
-        return [(operands[0], Fraction(-1))]
-    if operation is np.multiply:
-        factor, other = operands if _is_moderate(operands[0]) else operands[::-1]
-        return [(other, _fraction(factor))] if _is_moderate(factor) else []
-    if operation is np.divide and _is_moderate(operands[1]) and operands[1].number:
-        return [(operands[0], 1 / _fraction(operands[1]))]
-    return []
+    match node:
+        case Node(np.add, operands):
+            return [(operand, Fraction(1)) for operand in operands]
+        case Node(np.negative, [a]):
+            return [(a, Fraction(-1))]
+        case Node(np.multiply, [c, a]) if _is_moderate(c):
+            return [(a, _fraction(c))]
+        case Node(np.multiply, [a, c]) if _is_moderate(c):
+            return [(a, _fraction(c))]
+        case Node(np.divide, [a, c]) if _is_moderate(c) and c.number:
+            return [(a, 1 / _fraction(c))]
+    is_multiple = _is_moderate(node) and node.number != 1
+    return [(node.tape.node_for(1), _fraction(node))] if is_multiple else []
 
 
 def _is_moderate(node: Node) -> bool:
@@ -111,12 +108,12 @@ def improved(results: list[Node], improve: Callable[[Node], Node]) -> list[Node]
     complete = {result.index for result in results}
     for index in ancestors(results, bypass=either_way):
         node = tape.nodes[index]
-        if node.step.operation is not either_way and not _linear_parts(node):
+        if node.operation is not either_way and not _linear_parts(node):
             complete.update(node.step.operands)
     new: dict[int, Node] = {}
     for index in ancestors(results):
         node = tape.nodes[index].rebuilt(new)
-        if index in complete or node.step.operation is total:
+        if index in complete or node.operation is total:
             node = improve(node)
         if node.index != index:
             new[index] = node
@@ -141,47 +138,35 @@ class LogGamma:
     offset: Terms  # the part of the argument that is constant
     count: int
 
+    def order(self) -> tuple[bool, float]:
+        """The least is the best to count up from: it suits any data, and keeps digits near zero."""
+        return self.argument.is_wide, np.mean(value_of(sum_of(self.argument.tape, self.offset)))
+
 
 def with_gammas_paired(node: Node) -> Node:
     """A sum, with each ``gammaln(u + k) - gammaln(u)`` in it made one step.
 
     Each of the two grows as u log u, and their difference only as k log u.
     """
-    tape, terms = node.tape, terms_of(node)
-    families: dict[frozenset, tuple[list, list]] = defaultdict(lambda: ([], []))
-    for index, coefficient in terms.items():
+    tape, terms = node.tape, defaultdict(Fraction, terms_of(node))
+    families = defaultdict(list)  # of terms that have the same u
+    for index in terms:
         term, count = usual(tape.nodes[index]), 1
-        if term.step.operation is total and not term.is_wide:
+        if term.operation is total and not term.is_wide:
             term, count = usual(term.operands[0]), term.step.fixed[0]
-        if term.step.operation is special.gammaln and term.varies:
-            (argument,) = term.operands
-            parts = terms_of(argument)
+        if term.operation is special.gammaln and term.varies:
+            parts = terms_of(term.operands[0])
             offset = {i: c for i, c in parts.items() if not tape.nodes[i].varies}
-            family = families[frozenset(minus(parts, offset).items())]
-            family[coefficient < 0].append(LogGamma(index, argument, offset, count))
+            u = frozenset(minus(parts, offset).items())
+            families[u].append(LogGamma(index, term.operands[0], offset, count))
 
-    paired = False
-    for added, subtracted in families.values():
-        while added and subtracted:
-            top, bottom = added.pop(), subtracted.pop()
-            count = max(top.count, bottom.count)
-            if any(g.count < count and g.argument.is_wide for g in (top, bottom)):
-                continue
-            amount = min(terms[top.index] * top.count, -terms[bottom.index] * bottom.count)
-            terms[top.index] -= amount / top.count
-            terms[bottom.index] += amount / bottom.count
-            added += [top] if terms[top.index] else []
-            subtracted += [bottom] if terms[bottom.index] else []
-            ratio = _log_ratio(top, bottom)
-            ratio = apply(total, ratio, fixed=(count, 1)) if count > 1 else ratio
-            terms[ratio.index] = terms.get(ratio.index, Fraction()) + amount / count
-            paired = True
-    return sum_of(tape, minus(terms, {})) if paired else node
-
-
-def _log_ratio(top: LogGamma, bottom: LogGamma) -> Node:
-    """Count up from the smaller argument, so as to keep its digits near zero."""
-    gap = sum_of(top.argument.tape, minus(top.offset, bottom.offset))
-    if np.mean(value_of(gap)) < 0:
-        return -apply(log_poch, top.argument, -gap)
-    return apply(log_poch, bottom.argument, gap)
+    opposed = [f for f in families.values() if len({terms[g.index] > 0 for g in f}) == 2]
+    for family in opposed:
+        base, *others = sorted(family, key=LogGamma.order)
+        for other in (g for g in others if g.count == base.count or not base.argument.is_wide):
+            ratio = apply(log_poch, base.argument, sum_of(tape, minus(other.offset, base.offset)))
+            ratio = apply(total, ratio, fixed=(other.count, 1)) if other.count > 1 else ratio
+            coefficient = terms.pop(other.index)
+            terms[ratio.index] += coefficient
+            terms[base.index] += coefficient * other.count / base.count
+    return sum_of(tape, minus(terms, {})) if opposed else node

@@ -136,8 +136,8 @@ def test_rule_encloses_values_and_slopes(operation):
     ("operation", "broken"),
     [
         (np.add, Rule(lambda a, b: Interval(a.lo + b.lo, a.hi + b.hi))),
-        (np.arctan, Rule(ranges.increasing(np.arctan, ulps=0))),
-        (np.square, Rule(lambda a: ranges.increasing(np.square)(abs(a)))),
+        (np.arctan, Rule(ranges.Monotone(np.arctan, 0, None))),
+        (np.square, Rule(lambda a: ranges.Monotone(np.square, absolute=None)(abs(a)))),
         (np.absolute, Rule(Interval.__abs__, (lambda d, v, a: d,))),
         (np.remainder, Rule(ranges.remainder, (lambda d, v, a, b: d, lambda d, v, a, b: ZERO))),
     ],
