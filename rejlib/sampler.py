@@ -21,6 +21,7 @@ from rejlib.arrays import (
     from_log,
     refuse_units_and_masks,
 )
+from rejlib.bounds.cells import REPORT
 from rejlib.bounds.choice import encloser_for, listed, refuse_many_variables
 from rejlib.bounds.gaps import Gap
 from rejlib.bounds.pairs import Pair
@@ -135,21 +136,21 @@ class Sampler:
         self._given_c = None if c is None else float(c)
         self._allow_bias = allow_bias
         self._first: Envelope
-        with np.errstate(all="ignore"), _bar(progress, None, " boxes") as report:
+        with np.errstate(all="ignore"), _counting_boxes(progress):
             if given is not None:
                 parameters = Parameters(given, source, domain, discrete)
-                self._first = ConditionalEnvelope(parameters, report)
+                self._first = ConditionalEnvelope(parameters)
             elif proposal is None:
-                self._first = _automatic(source, domain, discrete, prove, pieces, report)
+                self._first = _automatic(source, domain, discrete, prove, pieces)
             else:
                 pair = partial(Pair, source, domain, discrete, proposal, must_bound=log_c is None)
                 try:
-                    self._first = ScaledEnvelope(pair(prove), log_c, allow_bias, report)
+                    self._first = ScaledEnvelope(pair(prove), log_c, allow_bias)
                 except Unfaithful:
                     if log_c is None:
                         raise
                     # A c that is given needs no trace: the function itself can be called.
-                    self._first = ScaledEnvelope(pair(False), log_c, allow_bias, report)
+                    self._first = ScaledEnvelope(pair(False), log_c, allow_bias)
         self._space = self._first.space
 
     def sample(
@@ -202,10 +203,7 @@ class Sampler:
             draws = np.empty(shape + event_shape, envelope.dtype)
             rows = draws.reshape(-1, *event_shape)
             budget = Budget(envelope.remedy, max_proposals, patience=envelope.patience)
-            if progress:
-                with _bar(True, len(rows), " draws") as budget.report:
-                    envelope.fill(rows, generator, budget)
-            else:
+            with _bar(progress, len(rows), " draws") as budget.report:
                 envelope.fill(rows, generator, budget)
             draws = draws[()]
         envelope.recheck()
@@ -388,7 +386,7 @@ class Sampler:
 
 
 def _automatic(
-    source: Source, domain: Any, discrete: Any, prove: bool, pieces: int | None, report: Report
+    source: Source, domain: Any, discrete: Any, prove: bool, pieces: int | None
 ) -> Envelope:
     space = target_space(source, domain, discrete)
     refuse_many_variables(space)
@@ -402,12 +400,12 @@ def _automatic(
     ):
         return ListEnvelope(target)
     try:
-        encloser = encloser_for(target, prove=prove, level=bool(pieces), report=report)
+        encloser = encloser_for(target, prove=prove, level=bool(pieces))
         return AutomaticEnvelope(encloser, pieces)
     except (RejectionError, ValueError) as error:
         if not prove:
             with suppress(RejectionError, ValueError):
-                _automatic(source, domain, discrete, True, pieces, None)
+                _automatic(source, domain, discrete, True, pieces)
                 error.args = (
                     f"The search failed, but a proof works: leave out prove=False.\n({error})",
                 )
@@ -424,6 +422,16 @@ def _bar(wanted: bool, total: int | None, unit: str) -> Iterator[Report]:
 
     with tqdm(total=total, unit=unit, unit_scale=True) as bar:
         yield bar.update
+
+
+@contextmanager
+def _counting_boxes(wanted: bool) -> Iterator[None]:
+    with _bar(wanted, None, " boxes") as report:
+        token = REPORT.set(report)
+        try:
+            yield
+        finally:
+            REPORT.reset(token)
 
 
 def _log_constant(c: Any, log_c: Any) -> float | None:

@@ -132,15 +132,11 @@ class Space:
 
     def excludes(self, points: NDArray[Any]) -> BoolArray | None:
         """Which points are outside; None, quickly, if there are none."""
-        outside: Any = False
-        for x, lower, upper, discrete in zip(self.columns(points), *self.axes, strict=True):
-            if lower > -np.inf and len(x) and not x.min() >= lower:
-                outside = outside | (x < lower)
-            if upper < np.inf and len(x) and not x.max() <= upper:
-                outside = outside | (x > upper)
-            if discrete and x.dtype == float:
-                outside = outside | (x != np.floor(x))
-        return outside if outside is not False and outside.any() else None
+        x = self.columns(points)
+        outside = (x < self.lower[:, None]) | (x > self.upper[:, None])
+        if self.has_integers and x.dtype == float:
+            outside |= x != self.rounded(x)
+        return np.logical_or.reduce(outside) if outside.any() else None
 
     @cached_property
     def axes(self) -> list[list[Any]]:
@@ -155,7 +151,7 @@ class Space:
             reach = PROBE_REACH + (0 if discrete else size / PROBE_REACH)
             lower = lower if lower > -np.inf else min(upper, reach / 2) - reach
             upper = upper if upper < np.inf and not discrete else min(upper, lower + reach)
-            share = np.roll(_PROBES, axis) if axis else _PROBES
+            share = np.roll(_PROBES, axis)
             x = lower * (1 - share) + upper * share
             columns.append(np.round(x) if discrete else x)
         return self.points(np.array(columns))
@@ -164,8 +160,7 @@ class Space:
 
     def width(self, boxes: Boxes) -> FloatArray:
         """The length along each real axis, and the count along each integer one."""
-        extent = boxes.upper - boxes.lower
-        return extent + self.discrete[:, None] if self.has_integers else extent
+        return boxes.upper - boxes.lower + self.discrete[:, None]
 
     def log_volume(self, boxes: Boxes, tilt: FloatArray | None = None) -> FloatArray:
         """With a `tilt`, the area under a step that is 1 at the centre and whose log rises so."""
@@ -213,7 +208,7 @@ class Space:
         return Boxes(*[np.array(list(map(np.take, ends, index))) for ends in (lowers, uppers)])
 
     def split(
-        self, boxes: Boxes, pieces: IndexArray, axis: Any = 0, scale: Any = None
+        self, boxes: Boxes, pieces: IndexArray, axis: Any = 0, scale: Any = 0
     ) -> tuple[Boxes, IndexArray]:
         """Cut each box along its axis. Returns the pieces in order, and the box that each was in.
 
@@ -225,40 +220,29 @@ class Space:
         each, axis = np.arange(len(pieces)), np.full(len(pieces), axis)
         discrete = self.discrete[axis]
         start, stop = boxes.lower[axis, each], boxes.upper[axis, each] + discrete
-        if scale is None and not self.has_integers:
-            cuts = _among_floats(start, stop, pieces, parent, place)
-        else:
-            # Most floats beside zero would round to it, so integers always have a scale.
-            is_wide = np.maximum(-start, stop) > 2 * np.maximum(start, -stop)
-            shift = np.maximum(scale if scale is not None else 0, discrete / 2) * is_wide
-            shift = np.where(start < 0, -shift, shift)
-            cuts = _among_floats(start + shift, stop + shift, pieces, parent, place) - shift[parent]
-            cuts = np.where(discrete[parent], cuts.round(), cuts)
-            cuts = cuts.clip(start[parent], stop[parent]) + 0.0
+        # Most floats beside zero would round to it, so integers always have a scale.
+        is_wide = np.maximum(-start, stop) > 2 * np.maximum(start, -stop)
+        shift = np.copysign(np.maximum(scale, discrete / 2) * is_wide, start)
+        first, last = _rank(start + shift), _rank(stop + shift)
+        ranks = first[parent] + (((last - first) / pieces)[parent] * place).astype(np.int64)
+        cuts = np.copysign(np.abs(ranks).view(float), ranks) - shift[parent]
+        cuts = np.where(discrete[parent], cuts.round(), cuts)
+        cuts = cuts.clip(start[parent], stop[parent]) + 0.0
         cuts[ends - pieces] = start
         tops = np.append(cuts[1:], 0)
         tops[ends - 1] = stop
 
+        filled = (cuts < tops).nonzero()[0]
+        parent = parent[filled]
         lower, upper = boxes.lower.take(parent, axis=1), boxes.upper.take(parent, axis=1)
-        changed = 0 if self.d == 1 else (axis[parent], np.arange(len(parent)))
-        lower[changed], upper[changed] = cuts, tops - discrete[parent]
-        if (filled := cuts < tops).all():
-            return Boxes(lower, upper), parent
-        return Boxes(lower, upper).chosen(filled), parent[filled]
+        changed = axis[parent], np.arange(len(parent))
+        lower[changed], upper[changed] = cuts[filled], tops[filled] - discrete[parent]
+        return Boxes(lower, upper), parent
 
 
 def log_mean_height(tilt: FloatArray) -> FloatArray:
     """The log of the mean of exp(tilt·(u - 1/2)), for u from 0 to 1 on each axis."""
     return (np.log(special.exprel(tilt)) - tilt / 2).sum(axis=0)
-
-
-def _among_floats(
-    start: FloatArray, stop: FloatArray, pieces: IndexArray, parent: IndexArray, place: IndexArray
-) -> FloatArray:
-    """The float that is place/pieces of the way from the parent's start to its stop, by count."""
-    first = _rank(start)
-    ranks = first[parent] + (((_rank(stop) - first) / pieces)[parent] * place).astype(np.int64)
-    return np.copysign(np.abs(ranks).view(float), ranks)
 
 
 def _rank(x: FloatArray) -> IndexArray:

@@ -47,7 +47,7 @@ def test_a_bad_domain_is_named(domain, discrete, cause):
 
 
 @seeded
-@given(ranges, st.booleans(), st.integers(2, 9), st.sampled_from([None, 1e-300, 1.0, 1e60]))
+@given(ranges, st.booleans(), st.integers(2, 9), st.sampled_from([0, 1e-300, 1.0, 1e60]))
 def test_the_pieces_of_a_line_cover_it_once(ends, discrete, pieces, scale):
     ends = (ends[0] / 1e40, ends[1] / 1e40 + 1) if discrete else (ends[0], 2 * abs(ends[1]) + 1)
     space = as_space(ends, discrete)

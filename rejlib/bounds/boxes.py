@@ -1,12 +1,11 @@
 """The strategy for any number of variables: start with few boxes, and split the worst of them."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from rejlib.arrays import BoolArray, FloatArray, IndexArray
-from rejlib.bounds.cells import MAX_CELLS, Cells, Encloser, Steps, log_total
+from rejlib.bounds.cells import MAX_CELLS, Cells, Encloser, log_total
 from rejlib.bounds.ends import of_target
 from rejlib.bounds.ends.of_ratio import Profile
 from rejlib.densities.density import Density
@@ -19,24 +18,7 @@ PIECES = 3  # two take more rounds, and four make thin boxes
 MAX_TILT = 30  # a steeper step would gain little, and its exponential could overflow
 IN_A_TAIL = 1e4  # a box this many times further out than the mass is in a tail
 GRID_POINTS = 300_000  # that a search starts with
-GRID_FURTHEST = 1e9  # beyond which it takes an infinite range for a gap
 QUICK = 20  # a quick survey has this many times fewer points
-
-
-class Survey(NamedTuple):
-    """Where a search looks first. That sets its resolution: a narrower peak can be missed."""
-
-    cuts: list[Any]  # the edges of the first boxes, on each axis
-    furthest: FloatArray
-    resolution: str
-
-
-class Slack(NamedTuple):
-    """The area between the upper and the lower step on each box that splitting could help."""
-
-    logs: FloatArray
-    log_mass: float  # which it is measured against
-    urgent: FloatArray  # the log-area of any box that must be split whatever its slack; else -inf
 
 
 class InBoxes:
@@ -48,7 +30,7 @@ class InBoxes:
     # balances that of calling f on the darts that land in the slack.
     boxes_per_slack = 40_000
     most_proved = most_searched = MAX_CELLS  # boxes that are spent on the largest f/g
-    searches_finely = False
+    furthest_searched = 1e9  # beyond this, a search takes an infinite range for a gap
 
     def __init__(self, space: Space, most_tilt: Any = MAX_TILT, may_have_poles: Any = True) -> None:
         """The last two may differ from axis to axis."""
@@ -61,9 +43,12 @@ class InBoxes:
         """For each axis, where a proof cuts it to begin with."""
         return [[]] * self.space.d
 
-    def survey(self, target: Density, landmarks: Callable[[], Any], quick: bool) -> Survey:
-        """Even steps on a finite range. On an infinite one, steps that grow in proportion."""
-        space, cuts, steps = self.space, [], []
+    def survey(self, target: Density, landmarks: Any, quick: bool) -> tuple[list[Any], str]:
+        """The same for a search; and in words its resolution, under which a peak can be lost.
+
+        The steps are even on a finite range. On an infinite one, they grow in proportion.
+        """
+        space, far, cuts, steps = self.space, self.furthest_searched, [], []
         points = GRID_POINTS // (QUICK if quick else target.function.dearness)
         count = max(int(points ** (1 / space.d) / 3), 2)
         for lower, upper in zip(space.lower, space.upper, strict=True):
@@ -71,15 +56,10 @@ class InBoxes:
                 cuts.append(np.linspace(lower, upper, count + 1))
                 steps.append(f"{(upper - lower) / count / 2:.2g}")
             else:
-                ends = np.arcsinh(np.clip([lower, upper], -GRID_FURTHEST, GRID_FURTHEST))
+                ends = np.arcsinh(np.clip([lower, upper], -far, far))
                 cuts.append(np.sinh(np.linspace(ends[0], ends[1], count + 1)))
                 steps.append(f"{np.expm1(np.ptp(ends) / count) / 2:.2g}·max(1, |x|)")
-        is_endless = space.upper - space.lower == np.inf
-        furthest = np.where(is_endless, np.minimum(space.furthest, GRID_FURTHEST), space.furthest)
-        return Survey(cuts, furthest, " × ".join(steps))
-
-    def refuse_overflow(self, target: Density, x: Any, log_mass: FloatArray) -> None:
-        """Raise if a search, at the points x, has taken an overflow for the end of the target."""
+        return cuts, " × ".join(steps)
 
     # Which boxes to split
 
@@ -87,22 +67,23 @@ class InBoxes:
         """A modest guess at the target's mass, which the slack is measured against."""
         return cells.log_likely_mass
 
-    def for_mass(self, slack: Slack, goal: float | None, added: int, spare: int) -> IndexArray:
-        """How many pieces to make of each box, when so many have been `added` already."""
-        counts = np.ones(len(slack.logs), int)
-        log_goal = slack.log_mass + np.log(goal or (added + 1) / self.boxes_per_slack)
-        if log_total(slack.logs) > log_goal:
-            fair_share = log_goal - np.log(len(counts))  # if none had more, the goal would be met
-            counts = _worst_few(np.where(slack.logs >= fair_share, slack.logs, -np.inf), spare)
-        return np.maximum(counts, _worst_few(slack.urgent, spare - int(counts.sum()) + len(counts)))
+    def for_mass(
+        self, slack: FloatArray, urgent: FloatArray, log_mass: float, goal: Any, spare: int
+    ) -> IndexArray:
+        """How many pieces to make of each box, for slack that is a share of the mass: the `goal`.
 
-    def for_supremum(self, cells: Cells, excess: FloatArray, chosen: BoolArray, spare: int) -> Any:
+        `slack` is in logs. `urgent` is the log-area of any box that must be split whatever its
+        slack, and otherwise -inf.
+        """
+        log_goal = log_mass + np.log(goal)
+        fair_share = log_goal - np.log(len(slack))  # if none had more, the goal would be met
+        is_loose = (slack >= fair_share) & (log_total(slack) > log_goal)
+        counts = _worst_few(np.where(is_loose, slack, -np.inf), spare)
+        return np.maximum(counts, _worst_few(urgent, spare - int(counts.sum()) + len(counts)))
+
+    def for_supremum(self, cells: Cells, chosen: BoolArray, spare: int) -> IndexArray:
         """The same for those in contention for the largest f/g: first where most mass is."""
         return _worst_few(np.where(chosen, cells.log_area.hi, -np.inf), spare)
-
-    def coarsened(self, steps: Steps, is_gap: BoolArray, pieces: int) -> Steps:
-        """Only about so many steps. Boxes cannot be merged, so their splitting stops early."""
-        return steps
 
     # Where the ends are
 
@@ -126,7 +107,7 @@ class InBoxes:
             return []
         distance = LADDER[np.abs(np.log(LADDER)) < np.log(space.furthest.min())]
         x = space.rounded(np.where(is_endless, best / size * distance, best).clip(*space.covered))
-        return [(np.abs(x).max(axis=0), Profile.of(encloser(Boxes(x, x))))]
+        return [(np.abs(x).max(axis=0), Profile.of(encloser(Boxes(x, x)), encloser))]
 
     def why_loose(self, cells: Cells, area: FloatArray) -> str:
         """The likely cause of steps of this `area` that are far too high, and the way out."""

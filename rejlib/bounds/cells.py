@@ -6,6 +6,7 @@ differ only in their plan of which boxes to split.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -33,12 +34,13 @@ NO_JUMP = 30  # a bound this far above the centre, in logs, is loose and not at 
 LOG_DOUBTFUL = np.log(1e-12)  # of the mass: a box with less is not searched for a negative patch,
 MOST_DOUBTFUL = 64  # and nor are more than this many, which are a loose bound and not a patch
 
+REPORT: ContextVar[Report] = ContextVar("report", default=None)  # is told of each batch of boxes
+
 
 class Cells(NamedTuple):
     """Boxes, and what is known on each. In every array the last index chooses the box."""
 
     boxes: Boxes
-    anchors: FloatArray  # the points of each box at which f is known, as (k, d, n)
     room: IndexArray  # the most pieces that it can be cut into, along each axis
     log_volume: FloatArray
     log_f: Enclosure
@@ -58,6 +60,12 @@ class Cells(NamedTuple):
     def log_likely_mass(self) -> float:
         return log_total(self.log_likely_area)
 
+    @property
+    def log_slack(self) -> FloatArray:
+        """The area between the two steps on each box."""
+        least, most = self.log_area.lo, self.log_area.hi
+        return np.fmax(most + np.log1p(-np.exp(least - most)), -np.inf)
+
     def slivers(self, space: Space) -> BoolArray:
         """The boxes that are as thin as floats allow, on some real axis."""
         return ((self.room == 1) & ~space.discrete[:, None]).any(axis=0)
@@ -66,22 +74,11 @@ class Cells(NamedTuple):
         return by_field(lambda field: field[..., which], self)
 
 
-class Steps(NamedTuple):
-    """A step above the target on each box, and a parallel one below it."""
-
-    boxes: Boxes
-    log_top: FloatArray  # the upper step's height at the centre of its box
-    log_bottom: FloatArray
-    tilt: FloatArray | None = None
-
-    @property
-    def squeezed(self) -> FloatArray:
-        """The share of each upper step that is under the lower."""
-        return np.fmax(np.exp(self.log_bottom - self.log_top), 0)
-
-
 class Encloser(ABC):
-    """Bounds the target on boxes, and its ratio to the proposal if there is one."""
+    """Bounds the target on boxes, and its ratio to the proposal if there is one.
+
+    Its `target` is as darts should be judged by it, given what the bounds have shown so far.
+    """
 
     proves = True  # whether the bounds are certain
     status = "proved"  # that, in words
@@ -89,11 +86,9 @@ class Encloser(ABC):
     cost = 1  # the operations that one point takes
     calls = 0  # of NumPy, so far
 
-    def __init__(
-        self, target: Density, proposal: Density | None, strategy: "InBoxes", report: Report
-    ) -> None:
-        self.target, self.proposal, self.space = target, proposal, target.space
-        self.strategy, self._report = strategy, report
+    def __init__(self, target: Density, proposal: Density | None, strategy: "InBoxes") -> None:
+        self.target, self.proposal, self.strategy = target, proposal, strategy
+        self.space = target.space
 
     @abstractmethod
     def __call__(self, boxes: Boxes) -> Cells:
@@ -102,11 +97,6 @@ class Encloser(ABC):
     @abstractmethod
     def first_cells(self) -> Cells:
         """Boxes that cover the space, to start from."""
-
-    @property
-    def density(self) -> Density:
-        """The target as darts should be judged by it, given what the bounds have shown."""
-        return self.target
 
     @property
     def limit(self) -> int:
@@ -118,7 +108,7 @@ class Encloser(ABC):
         return float(shares.sum())
 
     def level_cells(
-        self, boxes: Boxes, log_f: Enclosure, undefined: Interval, log_ratio: Enclosure | None
+        self, boxes: Boxes, undefined: Interval, log_f: Enclosure, log_ratio: Any = None
     ) -> Cells:
         """The record of these bounds, with level steps."""
         log_volume = self.space.log_volume(boxes)
@@ -130,26 +120,24 @@ class Encloser(ABC):
         area = Interval(height.lo + log_volume, height.hi + log_volume)
         lowest = log_f.at.lo.min(axis=0)
         likely = np.where(is_empty | (lowest > INFINITE), -np.inf, lowest) + log_volume
-        if self._report:
-            self._report(len(log_volume))
-        geometry = boxes, self.strategy.anchors(boxes), self.space.room(boxes), log_volume
-        return Cells(*geometry, log_f, undefined, height, area, likely, log_ratio)
+        if report := REPORT.get():
+            report(len(log_volume))
+        room = self.space.room(boxes)
+        return Cells(boxes, room, log_volume, log_f, undefined, height, area, likely, log_ratio)
 
 
-Plan = Callable[[Cells], IndexArray | None]
+Plan = Callable[[Cells], Any]
 
 
 def refine(
     enclose: Callable[[Boxes], Cells], cells: Cells, space: Space, plan: Plan, cuts: Any = None
 ) -> Cells:
-    """Split boxes until `plan`, which says how many pieces to make of each, asks for no more.
+    """Split boxes until `plan`, which says how many pieces to make of each, says just one.
 
     A box of no pieces is dropped. They are cut by blame, unless another function gives the `cuts`.
     """
     for _ in range(MAX_ROUNDS * space.d):
         pieces = plan(cells)
-        if pieces is None:
-            break
         chosen = ((pieces > 1) & (cells.room.max(axis=0) > 1)).nonzero()[0]
         if not len(chosen):
             break
@@ -163,7 +151,7 @@ def refine(
 def cuts_by_blame(cells: Cells, chosen: IndexArray, space: Space) -> tuple[Any, Any]:
     """For each chosen box, the axis that is most to blame, and the scale on which f changes."""
     if cells.blame is None:
-        return 0, None
+        return 0, 0
     lower, upper = cells.boxes.chosen(chosen)
     blame = np.where(cells.room[:, chosen] > 1, cells.blame[:, chosen], -1)
     # At a jump several axes are infinitely to blame. Then keep the boxes from growing thin.

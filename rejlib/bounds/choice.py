@@ -1,15 +1,13 @@
 """List, prove or search? Given the densities, it is decided here."""
 
 import time
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rejlib.arrays import Report
 from rejlib.bounds.boxes import QUICK, InBoxes
 from rejlib.bounds.cells import MAX_VARIABLES, Cells, Encloser
-from rejlib.bounds.line import OnLine
+from rejlib.bounds.line import OnLine, SparinglyOnLine
 from rejlib.bounds.mass import ROUGH, tightened
 from rejlib.bounds.prover import Lister, Prover
 from rejlib.bounds.searcher import Searcher
@@ -28,8 +26,9 @@ LOG_UNLISTED = np.log(1e-9)  # of the mass: a box with less is left to the trace
 MARGIN, LEAST_WIDTH = 0.25, 100  # round the bulk, since a tie may fall on either side of its edge
 
 
-def strategy_for(space: Space, has_much_data: bool = False) -> InBoxes:
-    return OnLine(space, has_much_data) if space.d == 1 else InBoxes(space)
+def _strategy_for(space: Space, has_much_data: bool = False) -> InBoxes:
+    on_line = SparinglyOnLine if has_much_data else OnLine
+    return on_line(space) if space.d == 1 else InBoxes(space)
 
 
 def can_prove(prove: bool, target: Density, proposal: Density | None = None) -> bool:
@@ -41,29 +40,24 @@ def encloser_for(
     target: Density,
     proposal: Density | None = None,
     *,
-    prove: bool,
+    prove: bool = True,
     level: bool = False,
-    landmarks: Callable[[], Any] = tuple,
+    landmarks: Any = (),
     quick: bool = False,
-    report: Report = None,
 ) -> Encloser:
     """Intervals where it `can_prove`, and otherwise a search.
 
     `level` asks for level steps on a line, and `landmarks` and `quick` are for a survey.
     """
+    strategy = _strategy_for(target.space)
     if not can_prove(prove, target, proposal):
         if isinstance(target, Opaque):
             _refuse_slow_search(target, SEARCH_CALLS // (QUICK if quick else 1))
-        strategy = strategy_for(target.space)
-        survey = strategy.survey(target, landmarks, quick)
-        return Searcher(target, proposal, survey, strategy, report)
-    assert isinstance(proposal, Traced | None)
-    if isinstance(target, Traced):
-        return _prover(target, proposal, level, report)
-    assert isinstance(target, Listed)
-    rest = None if target.is_complete else _prover(target.rest, proposal, level, report)
-    strategy = rest.strategy if rest else strategy_for(target.space)
-    return Lister(target, proposal, rest, strategy, report)
+        return Searcher(target, proposal, strategy, landmarks, quick)
+    if not isinstance(target, Listed):
+        return _prover(target, proposal, level)
+    rest = None if target.is_complete else _prover(target.rest, proposal, level)
+    return Lister(target, proposal, rest, rest.strategy if rest else strategy)
 
 
 def _refuse_slow_search(target: Density, calls: int) -> None:
@@ -77,12 +71,12 @@ def _refuse_slow_search(target: Density, calls: int) -> None:
         )
 
 
-def _prover(target: Any, proposal: Traced | None, level: bool, report: Report) -> Prover:
+def _prover(target: Any, proposal: Any, level: bool) -> Prover:
     space, formula = target.space, target.formula
     if proposal:
         formula = Formula(target.log_trace, proposal.log_trace, space.is_positive)
-    strategy = strategy_for(space, formula.breadth > MUCH_DATA and not level)
-    return Prover(target, proposal, formula, strategy, report)
+    strategy = _strategy_for(space, formula.breadth > MUCH_DATA and not level)
+    return Prover(target, proposal, formula, strategy)
 
 
 def refuse_many_variables(space: Space) -> None:
@@ -103,7 +97,7 @@ def listed(target: Density) -> Density:
         return Listed(target, space.covered) if can_list_all else target
     bulk = None
     try:
-        cells = tightened(encloser_for(target, prove=True), goal=ROUGH, lenient=True)
+        cells = tightened(encloser_for(target), goal=ROUGH, lenient=True)
         bulk = _bulk(cells, space)
         result = Listed(target, _widened(bulk, space, MARGIN)) if bulk else target
         result.confirmed(spread_over(cells, space))

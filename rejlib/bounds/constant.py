@@ -1,14 +1,14 @@
 """Find the constant c, or check the one that was given. See the chapter "Finding c"."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rejlib.arrays import FloatArray, Report, from_log
+from rejlib.arrays import FloatArray, from_log
 from rejlib.bounds.cells import no_mass
-from rejlib.bounds.choice import can_prove, encloser_for, strategy_for
+from rejlib.bounds.choice import can_prove, encloser_for
 from rejlib.bounds.climbing import climbed
 from rejlib.bounds.pairs import ROUNDING, Pair, no_bound, show_constant, too_small
 from rejlib.bounds.supremum import Standing, supremum
@@ -103,23 +103,17 @@ def find_bound(
     """
     pair = Pair(as_source(pdf, logpdf), domain, discrete, proposal, prove, must_bound=True)
     refuse_cut(pair)
-    return smallest_bound(pair).bound
+    return smallest_bound(pair)[0]
 
 
-class Finding(NamedTuple):
-    pair: Pair  # as darts should be judged by it
-    bound: Bound  # for a c that was given: the largest ratio seen, and whether c was proved
-    status: str  # how far c can be trusted, in words
-
-
-def smallest_bound(pair: Pair, report: Report = None) -> Finding:
-    """The constant, by proof or by search. Raises if there is none."""
+def smallest_bound(pair: Pair) -> tuple[Bound, str]:
+    """The constant, by proof or by search, and that in words. Raises if there is none."""
     if not pair.proposal.fills_boxes:
         raise ValueError(
             f"c cannot be found for {pair.proposal}, whose draws are neither integers nor spread "
             "through a region. Give Sampler your own c, which it will check."
         )
-    pair, found = _examined(pair, pair.f, None, report)
+    found = _examined(pair, pair.f, None)
     if unbounded := found.unbounded():
         raise no_bound(pair, *unbounded)
     if not found.bound < found.seen + USELESS:
@@ -127,55 +121,47 @@ def smallest_bound(pair: Pair, report: Report = None) -> Finding:
             "No useful bound on f/g could be proved within the limit on boxes. Terms that cancel "
             f"are the usual cause: simplify the formula, or narrow the domain.\n{OTHER_WAYS}"
         )
-    return Finding(pair, Bound(found.bound, found.at, found.encloser.proves), found.encloser.status)
+    return Bound(found.bound, found.at, found.encloser.proves), found.encloser.status
 
 
-def checked_claim(pair: Pair, log_c: float, report: Report) -> Finding:
-    """What can be said for a c that was given. Raises `BoundError` if it is refuted."""
+def checked_claim(pair: Pair, log_c: float) -> Bound:
+    """The largest ratio seen, and whether a given c was proved. Raises if it is refuted."""
     space, target, largest = pair.f.space, pair.f, Bound(-np.inf, None, False)
-    is_searched = pair.can_box and strategy_for(space).searches_finely
+    is_searched = pair.can_box and space.d == 1  # in more variables a search is too coarse
     if is_searched and not pair.has_domain:  # then the draws are all that says where it ends
         target = target.on(
             space.with_range(0, pair.proposal.pilot.min(), pair.proposal.pilot.max())
         )
     if is_searched or (pair.has_domain and can_prove(pair.prove, pair.f, pair.g)):
-        pair, found = _examined(pair, target, log_c + ROUNDING / 2, report)
+        found = _examined(pair, target, log_c + ROUNDING / 2)
         unbounded, proves = found.unbounded(), found.encloser.proves
         if unbounded and (proves or found.seen > log_c):  # a search may misjudge a climb
             raise no_bound(pair, *unbounded)
         if found.seen > log_c + ROUNDING:
             is_peak = found.bound < found.seen + AT_THE_PEAK
             raise too_small(pair, log_c, found.at, found.seen, is_peak)
-        if proves and pair.has_domain and found.bound <= log_c + ROUNDING:
-            return Finding(pair, Bound(found.seen, found.at, True), "proved")
-        largest = Bound(found.seen, found.at, False)
+        is_proved = proves and pair.has_domain and found.bound <= log_c + ROUNDING
+        largest = Bound(found.seen, found.at, is_proved)
+        if is_proved or is_searched:
+            return largest
     else:
-        pair = pair.confirmed(target)
-    if not is_searched and (probed := _largest_probe(pair)).log_c > largest.log_c:
-        largest = probed
-    if largest.log_c > log_c + ROUNDING:
-        raise too_small(pair, log_c, largest.at, largest.log_c)
-    return Finding(pair, largest, "not proved, but checked at each candidate")
+        pair.confirm()
+    if (probed := _largest_probe(pair)).log_c > log_c + ROUNDING:
+        raise too_small(pair, log_c, probed.at, probed.log_c)
+    return probed if probed.log_c > largest.log_c else largest
 
 
-def _examined(
-    pair: Pair, target: Density, claim: float | None, report: Report
-) -> tuple[Pair, Standing]:
+def _examined(pair: Pair, target: Density, claim: float | None) -> Standing:
     """Bound f/g on boxes, and hold both to their contract where the boxes show the mass to be."""
     encloser = encloser_for(
-        target,
-        pair.g,
-        prove=pair.prove,
-        landmarks=lambda: pair.proposal.pilot,
-        quick=claim is not None,
-        report=report,
+        target, pair.g, prove=pair.prove, landmarks=pair.proposal.pilot, quick=claim is not None
     )
     found = supremum(encloser, claim)
-    f = encloser.density if target is pair.f else encloser.density.on(pair.f.space)
-    pair = pair.confirmed(f, found.cells)
+    pair.f = encloser.target if target is pair.f else encloser.target.on(pair.f.space)
+    pair.confirm(found.cells)
     if found.bound < LOG_ZERO and (encloser.proves or claim is None):
         raise no_mass(encloser)
-    return pair, found
+    return found
 
 
 def _largest_probe(pair: Pair) -> Bound:

@@ -1,22 +1,16 @@
-"""The strategy for one variable. Cells are cheap and rounds are not, so each aims for the goal.
+"""The strategies for one variable. The cells stay in order, and f is found at both ends of each."""
 
-The cells stay in order, and f is evaluated at both ends of each.
-"""
-
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from rejlib.arrays import BoolArray, FloatArray, IndexArray
-from rejlib.bounds.boxes import QUICK, InBoxes, Slack, Survey
-from rejlib.bounds.cells import INFINITE, Cells, Encloser, Steps, log_total
+from rejlib.bounds.boxes import QUICK, InBoxes
+from rejlib.bounds.cells import INFINITE, Cells, Encloser, log_total
 from rejlib.bounds.climbing import climbed
 from rejlib.bounds.ends import of_target
 from rejlib.bounds.ends.of_ratio import Profile
-from rejlib.densities.contract import FAINT
-from rejlib.densities.density import Density, Opaque
-from rejlib.errors import DensityError
+from rejlib.densities.density import Density
 from rejlib.intervals import LOG_ZERO, by_field
 from rejlib.space import FURTHEST, LADDER, Boxes, Space
 
@@ -42,10 +36,7 @@ ROUND = 1_536  # new cells in a round, beside twice as many as there are
 MOST_PIECES = 192  # from one cell, whose slack may be a wild overestimate
 DOUBTFUL_PIECES = 32  # from one that might hide a negative patch
 ENOUGH_CELLS, ENOUGH_SLACK = 16_384, 3  # past this many cells, this much slack will do
-RATIO_ROUND, RATIO_PIECES = 768, 128  # for f/g: new cells in a round, at least; and from any one
-EXCESSES = (1e-9, 100)  # over the best f/g: any other says nothing of how many pieces are needed
-MERGED = 1 / 8  # of the surplus steps in each round: few enough that the cheapest go first
-RUINOUS_MERGE = 20  # in units of the target's mass
+RATIO_ROUND, RATIO_PIECES = 768, (4, 128)  # for f/g: new cells in a round, and from any one
 
 SWAMPED = 1  # a log-density with a greater rounding error than this means nothing,
 NEAR_SWAMPED = 3  # and a bound within this of such a value cannot be improved
@@ -55,116 +46,20 @@ HARMLESS = 30  # a swamped cell with this much less than the mass, in logs, does
 POINT_SHARE = 2e-6  # a gap that is wider than this share of the target's spread is not a point
 
 
-class OnLine(InBoxes):
-    """It is `thrifty`, and splits as boxes are split, if the formula holds much data."""
+class SparinglyOnLine(InBoxes):
+    """For a formula that holds much data. Its cells are dear, and are split as boxes are."""
 
     anchor_shares = (0, 1)
     boxes_per_slack, most_proved, most_searched = 1_500, 40_000, 4_096
-    searches_finely = True
-
-    def __init__(self, space: Space, thrifty: bool = False) -> None:
-        super().__init__(space)
-        self.thrifty = thrifty
 
     def anchors(self, boxes: Boxes) -> FloatArray:
         return np.array(boxes)
 
-    def first_cuts(self) -> list[Any]:
-        """Cells at every scale, crowding towards zero and the two ends."""
-        if self.thrifty:
-            return super().first_cuts()
-        lower, upper = self.space.lower[0], self.space.upper[0]
-        cuts = [LADDER, -LADDER]
-        for end, inward in ((lower, 1), (upper, -1)):
-            if 0 < abs(end) < FURTHEST:
-                cuts.append(end + inward * abs(end) * NEAR_AN_END)
-        if max(-lower, upper) < FURTHEST:  # not at round numbers, where poles may be
-            cuts.append(lower + (upper - lower) * (np.arange(0.39, EVEN_CELLS) / EVEN_CELLS))
-        return [np.concatenate(cuts)]
-
-    def survey(self, target: Density, landmarks: Callable[[], Any], quick: bool) -> Survey:
-        """A `quick` one tries little more than the ladder and the `landmarks`."""
-        space = self.space
-        ladder = space.grid(self.first_cuts())
-        pieces = np.minimum(space.room(ladder)[0], 2 if quick else SURVEYED_PIECES)
-        cuts = [space.split(ladder, pieces)[0].lower[0], np.ravel(landmarks())]
-        if space.has_integers:  # neighbouring weights need have nothing in common
-            cuts.append(_surveyed(space, quick))
-        elif not quick:
-            cuts.append(_peaks(target, _surveyed(space, quick)))
-        step = (space.upper[0] - space.lower[0]) / EVEN_STEPS
-        resolution = f"{step:.2g}" if step < np.inf else f"{FINE_STEP:g}·|x|"
-        if step == np.inf and space.furthest[0] < FINE_SIZES[1]:
-            resolution += f", or beyond {space.furthest[0]:g}"
-        return Survey([np.concatenate(cuts)], space.furthest, resolution)
-
-    def refuse_overflow(self, target: Density, x: Any, log_mass: FloatArray) -> None:
-        known = np.flatnonzero(log_mass > -np.inf)
-        for last, beyond in ((known[0], known[0] - 1), (known[-1], known[-1] + 1)):
-            has_mass = log_mass[last] > log_total(log_mass) - FAINT and 0 <= beyond < len(x)
-            if has_mass and isinstance(target, Opaque) and target.overflows_at(x[beyond]):
-                raise DensityError(
-                    f"The density overflows at x = {x[beyond]:.3g}, where it still has mass. Check "
-                    "that its mass is finite; then pass its log as logpdf=, or a finite domain."
-                )
-
     def log_mass(self, cells: Cells) -> float:
         """Cells may be so wide that their lower ends say nothing. Any end has a sliver of mass."""
-        if not self.thrifty:
-            return cells.log_likely_mass
-        at_ends = cells.log_f.at.lo[0, cells.anchors[0, 0] != 0]  # 0 may be a pole
+        at_ends = cells.log_f.at.lo[0, cells.boxes.lower[0] != 0]  # 0 may be a pole
         highest = at_ends[at_ends < INFINITE].max(initial=-np.inf)
         return max(cells.log_likely_mass, highest + np.log(self.space.nearest))
-
-    def for_mass(self, slack: Slack, goal: float | None, added: int, spare: int) -> IndexArray:
-        """Cutting a cell in k leaves about 1/k of its slack, so k goes as the root of that."""
-        if self.thrifty:
-            return super().for_mass(slack, goal, added, spare)
-        shares = np.fmax(np.exp(slack.logs - slack.log_mass), 0)
-        counts = np.where(slack.urgent > -np.inf, DOUBTFUL_PIECES, 1)
-        goal = goal or (INTEGER_GOAL if self.space.has_integers else GOAL)
-        if shares.sum() <= (ENOUGH_SLACK * goal / GOAL if len(shares) > ENOUGH_CELLS else goal):
-            return counts
-        allowed = spare if self.space.has_integers else min(spare, ROUND + 2 * len(shares))
-        need = np.sqrt(np.minimum(shares, 1))
-        pieces = np.ceil(need * min(need.sum() / (AIM * goal), allowed / need.sum()))
-        return np.maximum(counts, np.minimum(pieces, MOST_PIECES).astype(int))
-
-    def for_supremum(self, cells: Cells, excess: FloatArray, chosen: BoolArray, spare: int) -> Any:
-        if self.thrifty:
-            return super().for_supremum(cells, excess, chosen, spare)
-        pieces = np.ones(len(excess), int)
-        if count := int(np.count_nonzero(chosen)):
-            budget = max(RATIO_ROUND, 4 * count)
-            need = np.sqrt(np.fmin(np.fmax(excess[chosen], EXCESSES[0]), EXCESSES[1]))
-            pieces[chosen] = np.maximum(budget * need / need.sum(), budget // count // 2)
-        return np.minimum(pieces, RATIO_PIECES)
-
-    def coarsened(self, steps: Steps, is_gap: BoolArray, pieces: int) -> Steps:
-        """Merge neighbours, cheapest first, down to `pieces` or until that is ruinous."""
-        space = self.space
-        edges, lower = space.edges(steps.boxes), steps.log_bottom.copy()
-        upper = np.where(is_gap, np.nan, steps.log_top)  # NaN never merges
-        log_mass = log_total(steps.log_top + space.log_volume(steps.boxes))
-
-        def slack(lo: FloatArray, hi: FloatArray, width: FloatArray) -> FloatArray:
-            return np.exp(hi + np.log(width) - log_mass) - np.exp(lo + np.log(width) - log_mass)
-
-        while len(upper) > pieces:
-            lo, hi = np.minimum(lower[:-1], lower[1:]), np.maximum(upper[:-1], upper[1:])
-            apart = slack(lower, upper, np.diff(edges))
-            cost = slack(lo, hi, edges[2:] - edges[:-2]) - apart[:-1] - apart[1:]
-            count = int((len(upper) - pieces) * MERGED) + 1
-            chosen = np.sort(np.argsort(cost, kind="stable")[:count])
-            chosen = chosen[cost[chosen] < RUINOUS_MERGE]
-            if not len(chosen):
-                break
-            crowded = np.isin(chosen - 1, chosen) | np.isin(chosen + 1, chosen)
-            chosen = chosen[~crowded | (chosen % 2 == 0)]  # no step may be in two merges
-            lower[chosen], upper[chosen] = lo[chosen], hi[chosen]
-            edges, lower, upper = (np.delete(a, chosen + 1) for a in (edges, lower, upper))
-        boxes = Boxes(edges[None, :-1], edges[None, 1:] - space.discrete[0])
-        return Steps(boxes, np.fmax(upper, -np.inf), lower)
 
     def stuck(self, cells: Cells, log_mass: float) -> BoolArray:
         """Where both ends are swamped by rounding, no piece will get a bound under the lower."""
@@ -179,9 +74,6 @@ class OnLine(InBoxes):
     ) -> tuple[list[of_target.Trend], BoolArray]:
         """Join neighbouring swamped cells. Each run is then a pole, or the start of a tail."""
         space, area, (lower, upper) = encloser.space, cells.log_area.hi, cells.boxes
-        if space.has_integers:  # weights that are lost in rounding
-            lost = of_target.Trend(cells.boxes.chosen(swamped), area[swamped])
-            return [*of_target.tails(cells, encloser, log_mass), lost], swamped
         trends, left_out = [], np.zeros(cells.size, bool)
         for way, end in ((-1, space.lower[0]), (1, space.upper[0])):
             sound = np.flatnonzero(~(swamped & (area > log_mass - HARMLESS))[::way])
@@ -190,8 +82,7 @@ class OnLine(InBoxes):
             if np.isinf(end) and OVERFLOWS_FROM < way * edge < space.furthest[0]:
                 trends.append(of_target.tail(cells.chosen([last]), encloser, 0, edge, log_mass))
                 left_out |= way * (lower[0] + upper[0]) > 2 * way * edge
-        inner = cells.chosen(~left_out) if left_out.any() else cells
-        trends += of_target.tails(inner, encloser, log_mass)
+        trends += of_target.tails(cells.chosen(~left_out), encloser, log_mass)
 
         runs = np.diff(swamped & ~left_out, prepend=False, append=False).nonzero()[0].reshape(-1, 2)
         points = []
@@ -201,7 +92,8 @@ class OnLine(InBoxes):
             if log_area <= log_mass + np.log(UNLISTED):
                 continue
             left_out[start:stop] = True
-            if log_area == np.inf and _is_point(run, cells, space, log_mass):
+            may_be_pole = log_area == np.inf and not space.has_integers
+            if may_be_pole and _is_point(run, cells, space, log_mass):
                 points.append(run)
             else:
                 trends.append(of_target.Trend(run, np.array([log_area])))
@@ -220,6 +112,57 @@ class OnLine(InBoxes):
             "Terms that cancel, or very many peaks, are the usual cause: simplify the formula, "
             "narrow the domain, or tabulate it once and use np.interp."
         )
+
+
+class OnLine(SparinglyOnLine):
+    """Cells are cheap and rounds are not: it starts with many, and each round aims for the goal."""
+
+    thrifty, furthest_searched = False, FURTHEST
+
+    def first_cuts(self) -> list[Any]:
+        """Cells at every scale, crowding towards zero and the two ends."""
+        lower, upper = self.space.lower[0], self.space.upper[0]
+        cuts = [LADDER, -LADDER]
+        for end, inward in ((lower, 1), (upper, -1)):
+            if 0 < abs(end) < FURTHEST:
+                cuts.append(end + inward * abs(end) * NEAR_AN_END)
+        if max(-lower, upper) < FURTHEST:  # not at round numbers, where poles may be
+            cuts.append(lower + (upper - lower) * (np.arange(0.39, EVEN_CELLS) / EVEN_CELLS))
+        return [np.concatenate(cuts)]
+
+    def survey(self, target: Density, landmarks: Any, quick: bool) -> tuple[list[Any], str]:
+        """A `quick` one tries little more than the ladder and the `landmarks`."""
+        space = self.space
+        ladder = space.grid(self.first_cuts())
+        pieces = np.minimum(space.room(ladder)[0], 2 if quick else SURVEYED_PIECES)
+        cuts = [space.split(ladder, pieces)[0].lower[0], np.ravel(landmarks)]
+        if space.has_integers:  # neighbouring weights need have nothing in common
+            cuts.append(_surveyed(space, quick))
+        elif not quick:
+            cuts.append(_peaks(target, _surveyed(space, quick)))
+        step = (space.upper[0] - space.lower[0]) / EVEN_STEPS
+        resolution = f"{step:.2g}" if step < np.inf else f"{FINE_STEP:g}·|x|"
+        if step == np.inf and space.furthest[0] < FINE_SIZES[1]:
+            resolution += f", or beyond {space.furthest[0]:g}"
+        return [np.concatenate(cuts)], resolution
+
+    def for_mass(
+        self, slack: FloatArray, urgent: FloatArray, log_mass: float, goal: Any, spare: int
+    ) -> IndexArray:
+        """Cutting a cell in k leaves about 1/k of its slack, so k goes as the root of that."""
+        shares = np.fmax(np.exp(slack - log_mass), 0)
+        counts = np.where(urgent > -np.inf, DOUBTFUL_PIECES, 1)
+        goal = goal or (INTEGER_GOAL if self.space.has_integers else GOAL)
+        if shares.sum() <= (ENOUGH_SLACK * goal / GOAL if len(shares) > ENOUGH_CELLS else goal):
+            return counts
+        allowed = spare if self.space.has_integers else min(spare, ROUND + 2 * len(shares))
+        need = np.sqrt(np.minimum(shares, 1))
+        pieces = np.ceil(need * min(need.sum() / (AIM * goal), allowed / need.sum()))
+        return np.maximum(counts, np.minimum(pieces, MOST_PIECES).astype(int))
+
+    def for_supremum(self, cells: Cells, chosen: BoolArray, spare: int) -> IndexArray:
+        each = RATIO_ROUND // max(int(chosen.sum()), 1)
+        return np.where(chosen, np.clip(each, *RATIO_PIECES), 1)
 
 
 def _is_point(run: Boxes, cells: Cells, space: Space, log_mass: float) -> bool:

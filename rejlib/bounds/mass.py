@@ -3,7 +3,6 @@
 import numpy as np
 
 from rejlib.arrays import IndexArray
-from rejlib.bounds.boxes import Slack
 from rejlib.bounds.cells import (
     HOPELESS,
     Cells,
@@ -15,12 +14,10 @@ from rejlib.bounds.cells import (
 )
 from rejlib.bounds.ends.of_target import LOG_POLE_SHARE, log_unresolved
 
-NO_ROOM = 1 / 16  # of the limit on boxes: a round with fewer would make no difference
 ROUGH = 0.05  # the slack that will do for a mass that is only to be located, or given in a message
 VISIBLE = 0.01  # of an equal share of the mass: a box with less is not counted among `pieces`
 LOOSEST = 3  # the slack that will do once there are enough of those
 HASTE, HASTY_SLACK = 20, 2  # in haste a box counts for so many, until this much slack will do
-ROUND_WORK, LEAST_BATCH = 4e6, 16  # operations in a round, beside which its fixed cost is slight
 CALL_WORK, PATIENCE = 1_500, 3e8  # operations: as long as a call of NumPy; spent on hopeless steps
 
 
@@ -40,34 +37,27 @@ def tightened(
     """
     space, strategy, first = encloser.space, encloser.strategy, start or encloser.first_cells()
     counted = 0 if start else first.size  # the boxes that are not held against the limit
-    limit, batch = (
-        counted + encloser.limit,
-        max(int(ROUND_WORK / max(encloser.cost, 1)), LEAST_BATCH),
-    )
-
     calls_before = encloser.calls if start else 0
 
-    def plan(cells: Cells) -> IndexArray | None:
+    def plan(cells: Cells) -> IndexArray | int:
         if not lenient:
             refuse_undefined(cells, encloser)
-        log_mass, area, spare = strategy.log_mass(cells), cells.log_area, limit - cells.size
-        if spare < NO_ROOM * limit:
-            return None
-        free = ~strategy.stuck(cells, log_mass) & (area.hi > -np.inf)
+        log_mass, area, added = strategy.log_mass(cells), cells.log_area.hi, cells.size - counted
+        free, spare = ~strategy.stuck(cells, log_mass), encloser.limit - added
         work = cells.size * encloser.cost + (encloser.calls - calls_before) * CALL_WORK
-        if work > PATIENCE and log_total(area.hi[free]) > log_mass + HOPELESS:
-            return None
-        log_slack = np.where(free, area.hi + np.log1p(-np.exp(area.lo - area.hi)), -np.inf)
+        if spare <= 0 or (work > PATIENCE and log_total(area[free]) > log_mass + HOPELESS):
+            return 1
         doubts, wanted = doubtful(cells, log_mass), goal
-        added = cells.size - counted
-        if hasty:
-            added = max(added, min(HASTE * added, strategy.boxes_per_slack * HASTY_SLACK))
-        if strategy.thrifty:  # then nothing else would close in on an edge that floats may miss
+        if strategy.thrifty:
+            # Nothing else would close in on an edge that floats may miss.
             doubts |= log_unresolved(cells, space) > log_mass + LOG_POLE_SHARE
-            if pieces and np.count_nonzero(area.hi > log_mass + np.log(VISIBLE / pieces)) > pieces:
+            wanted = goal or (added + 1) / strategy.boxes_per_slack
+            if hasty:
+                wanted = max(wanted, min(HASTE * added / strategy.boxes_per_slack, HASTY_SLACK))
+            if pieces and np.count_nonzero(area > log_mass + np.log(VISIBLE / pieces)) > pieces:
                 wanted = LOOSEST
-            spare = min(spare, batch)
-        urgent = np.where(doubts & free, area.hi, -np.inf)
-        return strategy.for_mass(Slack(log_slack, log_mass, urgent), wanted, added, spare)
+        slack = np.where(free, cells.log_slack, -np.inf)
+        urgent = np.where(doubts & free, area, -np.inf)
+        return strategy.for_mass(slack, urgent, log_mass, wanted, spare)
 
     return refine(encloser, first, space, plan)

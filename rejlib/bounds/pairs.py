@@ -1,6 +1,5 @@
 """A target and a proposal on one space, and the errors that say why a constant will not do."""
 
-import copy
 from dataclasses import replace
 from decimal import ROUND_CEILING, Context, Decimal
 from typing import Any
@@ -14,7 +13,7 @@ from rejlib.bounds.choice import can_prove, listed, refuse_many_variables
 from rejlib.bounds.spread import shuffled, spread_over
 from rejlib.densities.arguments import Source, Tracing, as_density, as_target, target_space
 from rejlib.densities.contract import Spread
-from rejlib.densities.density import Density, Opaque
+from rejlib.densities.density import Opaque
 from rejlib.densities.proposal import Proposal
 from rejlib.errors import BoundError, show
 from rejlib.space import Space
@@ -96,17 +95,16 @@ class Pair:
     def log_ratio(self, x: NDArray[Any]) -> FloatArray:
         return self.f.anywhere(x) - self.g.anywhere(x)
 
-    def confirmed(self, f: Density, cells: Cells | None = None) -> "Pair":
-        """The pair with this f, and both held to their contract on some draws and some boxes."""
+    def confirm(self, cells: Cells | None = None) -> None:
+        """Hold f and g to their contract, on some draws and some boxes."""
         x = self.proposal.pilot
         draws = Spread(x, -self.g(x) - np.log(len(x)), np.zeros(len(x), bool))
         spread = draws.chosen(np.isfinite(draws.log_volume))
         if cells:
             spread = shuffled(spread, spread_over(cells, self.f.space))
-        pair, outside = copy.copy(self), f.space.excludes(spread.x)
-        pair.g = self.g.confirmed(spread.chosen(~spread.is_faint))
-        pair.f = f.confirmed(spread if outside is None else spread.chosen(~outside))
-        return pair
+        outside = self.f.space.excludes(spread.x)
+        self.g = self.g.confirmed(spread.chosen(~spread.is_faint))
+        self.f = self.f.confirmed(spread if outside is None else spread.chosen(~outside))
 
 
 def too_small(
@@ -182,9 +180,6 @@ def _rounded_up(log_c: float) -> float:
 
 
 def _ratio(log_ratio: float, digits: int) -> str:
-    ratio = (
-        f"{np.exp(log_ratio):.{digits}g}"
-        if abs(log_ratio) < LARGEST_LOG
-        else f"exp({log_ratio:.6g})"
-    )
+    is_shown = abs(log_ratio) < LARGEST_LOG
+    ratio = f"{np.exp(log_ratio):.{digits}g}" if is_shown else f"exp({log_ratio:.6g})"
     return f"f(x)/g(x) = {ratio}"

@@ -1,10 +1,10 @@
 """Bounds that cannot miss anything: by interval arithmetic, or on integers by a list."""
 
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
-from rejlib.arrays import BoolArray, FloatArray, Report
+from rejlib.arrays import BoolArray, FloatArray
 from rejlib.bounds.boxes import InBoxes
 from rejlib.bounds.cells import INFINITE, Cells, Encloser
 from rejlib.densities.density import Density, Listed, Traced
@@ -25,21 +25,12 @@ class Prover(Encloser):
     target: Traced
 
     def __init__(
-        self,
-        target: Traced,
-        proposal: Traced | None,
-        formula: Formula,
-        strategy: InBoxes,
-        report: Report,
+        self, target: Traced, proposal: Traced | None, formula: Formula, strategy: InBoxes
     ) -> None:
         """The `formula` is the target's, and its difference from the proposal's."""
-        super().__init__(target, proposal, strategy, report)
-        self._formula, self.cost, self._needs_care = formula, formula.cost, False
+        super().__init__(target, proposal, strategy)
+        self._formula, self.cost = formula, formula.cost
         self._tilts = strategy.thrifty and not proposal and not self.space.discrete.all()
-
-    @property
-    def density(self) -> Density:
-        return self.target.changed(careful=True) if self._needs_care else self.target
 
     def first_cells(self) -> Cells:
         cuts = self.strategy.first_cuts()
@@ -51,29 +42,25 @@ class Prover(Encloser):
 
     def __call__(self, boxes: Boxes) -> Cells:
         anchors = self.strategy.anchors(boxes)
-        bounds = self._enclose(boxes, anchors)
+        enclose = partial(self._formula.enclose, slopes=self.strategy.thrifty)
+        bounds = enclose(*boxes, anchors)
         if (again := _overflowed(bounds, anchors)).any():
-            careful = self._enclose(boxes.chosen(again), anchors[..., again], careful=True)
+            careful = enclose(*boxes.chosen(again), anchors[..., again], careful=True)
             bounds = by_field(lambda usual, new: _patched(usual, again, new), bounds, careful)
-            self._compare_floats(careful, anchors[0][:, again])
-        cells = self.level_cells(boxes, bounds.log_f, bounds.undefined, bounds.log_ratio)
-        return cells if bounds.slope is None else self._with_slopes(cells, bounds.slope)
-
-    def _enclose(self, boxes: Boxes, anchors: FloatArray, careful: bool = False) -> "_Results":
-        *values, undefined = self._formula.enclose(
-            *boxes, anchors, slopes=self.strategy.thrifty, careful=careful
-        )
+            if not self.target.careful and self._floats_fail(careful, anchors[0][:, again]):
+                self.target = self.target.changed(careful=True)
         self.calls = self._formula.calls
-        log_f, *ratio = (value._replace(slope=None) for value in values)
-        return _Results(log_f, ratio[0] if ratio else None, values[-1].slope, undefined.over)
+        *values, undefined = bounds  # log f, and then any log-ratio
+        cells = self.level_cells(boxes, undefined.over, *[a._replace(slope=None) for a in values])
+        return cells if values[-1].slope is None else self._with_slopes(cells, values[-1].slope)
 
-    def _compare_floats(self, careful: "_Results", x: FloatArray) -> None:
+    def _floats_fail(self, careful: list[Enclosure], x: FloatArray) -> bool:
         """Where the usual bounds lose their digits, floats may too, and darts need care."""
-        near = (np.abs(x).max(axis=0) < FAR_OUT) & (careful.undefined.hi == 0)
-        if near.any() and not self._needs_care:
-            at, value = careful.log_f.at[0, near], self.target(self.space.points(x[:, near]))
-            is_right = _within(value, at) | (at.hi < NO_MASS) | (at.hi > INFINITE)
-            self._needs_care = not is_right.all()
+        near = (np.abs(x).max(axis=0) < FAR_OUT) & (careful[-1].over.hi == 0)
+        at, value = careful[0].at[0, near], self.target(self.space.points(x[:, near]))
+        slack = FLOAT_ERROR + BLURRED * np.abs(at.hi)
+        is_right = (at.lo - slack <= value) & (value <= at.hi + slack)
+        return not (is_right | (at.hi < NO_MASS) | (at.hi > INFINITE)).all()
 
     def _with_slopes(self, cells: Cells, slope: Interval) -> Cells:
         """Tilt each step by the middle slope, where that makes it smaller."""
@@ -114,23 +101,16 @@ class Lister(Encloser):
     target: Listed
 
     def __init__(
-        self,
-        target: Listed,
-        proposal: Traced | None,
-        rest: Prover | None,
-        strategy: InBoxes,
-        report: Report,
+        self, target: Listed, proposal: Density | None, rest: Prover | None, strategy: InBoxes
     ) -> None:
-        super().__init__(target, proposal, strategy, report)
+        super().__init__(target.changed(rest=rest and rest.target), proposal, strategy)
         self._rest, self.cost = rest, rest.cost if rest else 1
-
-    @property
-    def density(self) -> Density:
-        return self.target.changed(rest=self._rest and self._rest.density)
 
     def __call__(self, boxes: Boxes) -> Cells:
         assert self._rest, "a point is never split"
-        return self._rest(boxes)
+        cells = self._rest(boxes)
+        self.target = self.target.changed(rest=self._rest.target)
+        return cells
 
     def first_cells(self) -> Cells:
         points, (lower, upper) = self._points(), self.target.box
@@ -157,36 +137,23 @@ class Lister(Encloser):
             error = RATIO_ROUNDING * np.nan_to_num(np.abs(log_g), posinf=0)
             log_ratio = between(np.minimum(ratio - error, 2 * INFINITE), ratio + error)
         never = Interval(*np.zeros((2, len(logs))))
-        cells = self.level_cells(Boxes(x, x), between(logs, logs), never, log_ratio)
+        cells = self.level_cells(Boxes(x, x), never, between(logs, logs), log_ratio)
         return cells._replace(blame=np.zeros(x.shape) if self.strategy.thrifty else None)
 
 
-class _Results(NamedTuple):
-    log_f: Enclosure
-    log_ratio: Enclosure | None
-    slope: Interval | None  # of the ratio if there is one, and otherwise of log f
-    undefined: Interval
-
-
-def _within(value: FloatArray, bounds: Interval) -> BoolArray:
-    slack = FLOAT_ERROR + BLURRED * np.abs(bounds.hi)
-    return (bounds.lo - slack <= value) & (value <= bounds.hi + slack)
-
-
-def _overflowed(bounds: _Results, anchors: FloatArray) -> BoolArray:
+def _overflowed(bounds: list[Enclosure], anchors: FloatArray) -> BoolArray:
     """The boxes to enclose again with care: any with a blurred anchor, unless all are at poles."""
 
     def blurred(at: Interval) -> BoolArray:
         return ~(at.hi - at.lo < BLURRED * (1 + np.abs(at.hi)))
 
-    log_f = bounds.log_f.at
+    log_f, *log_ratios, _ = (each.at for each in bounds)
     lost = blurred(log_f) & (log_f.hi > -INFINITE)
-    if bounds.log_ratio:
-        lost |= blurred(bounds.log_ratio.at) & (log_f.hi > NO_MASS)
+    for log_ratio in log_ratios:
+        lost |= blurred(log_ratio) & (log_f.hi > NO_MASS)
     touched = lost.any(axis=0)
-    if not touched.any():
-        return touched
-    return touched & (lost.all(axis=0).any() or np.abs(anchors[..., touched]).max() > FAR_OUT)
+    is_far = np.abs(anchors[..., touched]).max(initial=0) > FAR_OUT
+    return touched & (is_far or lost.all(axis=0).any())
 
 
 def _patched(array: FloatArray, places: BoolArray, values: FloatArray) -> FloatArray:

@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from rejlib.arrays import BoolArray, FloatArray, Report
-from rejlib.bounds.boxes import InBoxes, Survey
-from rejlib.bounds.cells import INFINITE, Cells, Encloser
+from rejlib.arrays import BoolArray, FloatArray
+from rejlib.bounds.boxes import InBoxes
+from rejlib.bounds.cells import INFINITE, Cells, Encloser, log_total
 from rejlib.bounds.climbing import towards_peak
+from rejlib.densities.contract import FAINT
 from rejlib.densities.density import Density, Opaque
 from rejlib.errors import DensityError
 from rejlib.intervals import Enclosure, Interval
@@ -37,19 +38,22 @@ class Searcher(Encloser):
         self,
         target: Density,
         proposal: Density | None,
-        survey: Survey,
         strategy: InBoxes,
-        report: Report,
+        landmarks: Any,
+        quick: bool,
     ) -> None:
-        super().__init__(target, proposal, strategy, report)
-        d = self.space.d
+        """The `landmarks` are points that its survey should not miss, even if it is `quick`."""
+        super().__init__(target, proposal, strategy)
+        space, d = self.space, self.space.d
+        cuts, resolution = strategy.survey(target, landmarks, quick)
         self.status = (
-            "estimated by search, not proved: it can miss a peak narrower than " + survey.resolution
+            f"estimated by search, not proved: it can miss a peak narrower than {resolution}"
         )
-        self.space = replace(self.space, furthest=survey.furthest)
+        far = np.where(space.upper - space.lower == np.inf, strategy.furthest_searched, np.inf)
+        self.space = replace(space, furthest=np.minimum(space.furthest, far))
         self.cost = CALL_COST * 3**d * target.function.dearness
         self._grid = np.array(list(itertools.product(range(3), repeat=d))).T
-        self._first = self.space.grid(survey.cuts)
+        self._first = self.space.grid(cuts)
         self._peak, self._too_fine = -np.inf, np.zeros((d, 1))
         self._find_bulk()
 
@@ -74,7 +78,7 @@ class Searcher(Encloser):
             log_ratio, blame = self._estimate(
                 x, ratio, singular, lambda x: self._log_ratio(x, self.target(x)).lo
             )
-        cells = self.level_cells(boxes, log_f, Interval(undefined, undefined), log_ratio)
+        cells = self.level_cells(boxes, Interval(undefined, undefined), log_f, log_ratio)
         return cells._replace(blame=blame if self.strategy.thrifty else None)
 
     def _estimate(
@@ -87,18 +91,18 @@ class Searcher(Encloser):
         least, most = seen.min(axis=0), seen[best, each]
         # Between the points, let it climb as far again as it was seen to vary.
         top = most + np.log1p(-np.expm1(np.fmin(least - most, 0)))
-        blame = np.empty((d, len(each)))
-        for axis, stride in enumerate(3 ** np.arange(d)[::-1]):
-            row = best + (np.arange(3)[:, None] - self._grid[axis, best]) * stride
-            blame[axis] = np.fmax(most - seen[row, each].min(axis=0), 0)
-            # A ridge can pass between the points. Look where a parabola through them peaks.
-            place = (1 + towards_peak(*seen[row, each])) / 2
-            arched = np.flatnonzero((place > 0) & (place < 1))
-            if len(arched):
-                first, last = x[:, row[0, arched], arched], x[:, row[2, arched], arched]
-                peaks = np.minimum(first + (last - first) * place[arched], last)
-                found = function(self.space.points(self.space.rounded(peaks)))
-                top[arched] += np.fmax(found - most[arched], 0)
+        # The three points through the best one, by place, axis and box.
+        strides = 3 ** np.arange(d)[::-1, None]
+        rows = best + (np.arange(3)[:, None, None] - self._grid[:, best]) * strides
+        blame = np.fmax(most - seen[rows, each].min(axis=0), 0)
+        # A ridge can pass between the points. Look where a parabola through them peaks.
+        place = (1 + towards_peak(*seen[rows, each])) / 2
+        axis, box = np.nonzero((place > 0) & (place < 1))
+        if len(box):
+            first, last = x[:, rows[0, axis, box], box], x[:, rows[2, axis, box], box]
+            peaks = np.minimum(first + (last - first) * place[axis, box], last)
+            found = function(self.space.points(self.space.rounded(peaks)))
+            np.add.at(top, box, np.fmax(found - most[box], 0))
         top[singular.any(axis=0) & ~singular.all(axis=0)] = np.inf  # a pole, or 0/0: close in on it
         anchors = [int(share * (count - 1)) for share in self.strategy.anchor_shares]
         at = Interval(seen[anchors], values.hi.reshape(count, -1)[anchors])
@@ -106,11 +110,9 @@ class Searcher(Encloser):
 
     def _log_ratio(self, x: Any, log_f: FloatArray) -> Interval:
         """log f - log g, give or take its rounding; unknown where either has underflowed."""
-        proposal = self.proposal
-        assert proposal
+        proposal: Any = self.proposal
         log_g = proposal.anywhere(x)
-        support = proposal.distribution and proposal.distribution.support
-        lower, upper = support or (-np.inf, np.inf)
+        lower, upper = proposal.distribution.support or (-np.inf, np.inf)
         columns = self.space.columns(x)
         is_supported = ((lower <= columns) & (columns <= upper)).all(axis=0)
         underflowed = (log_f == -np.inf) | (log_g == -np.inf) & is_supported
@@ -126,8 +128,8 @@ class Searcher(Encloser):
 
     def _find_bulk(self) -> None:
         """Learn where the mass is, so as to tell a harmless overflow from a fault."""
-        x = self.space.centres(self._first)
-        log_f = self.target(self.space.points(x))
+        x = self.space.points(self.space.centres(self._first))
+        log_f = self.target(x)
         known = np.isfinite(log_f)
         if not known.any():
             return
@@ -138,7 +140,20 @@ class Searcher(Encloser):
         lower, upper = self._first.chosen(log_mass > log_mass.max() - BULK)
         lower, upper = lower.min(axis=1, keepdims=True), upper.max(axis=1, keepdims=True)
         self._too_fine = TOO_FINE * self.space.width(self._first.chosen([log_mass.argmax()]))
-        self.strategy.refuse_overflow(self.target, self.space.points(x), log_mass)
         if isinstance(self.target, Opaque):
+            if self.space.d == 1:
+                _refuse_overflow(self.target, x, log_mass)
             bulk = Boxes(lower - (upper - lower), upper + (upper - lower))
             self.target = self.target.changed(bulk=bulk)
+
+
+def _refuse_overflow(target: Opaque, x: Any, log_mass: FloatArray) -> None:
+    """Raise if the points of a line would take an overflow for the end of the target."""
+    known = np.flatnonzero(log_mass > -np.inf)
+    for last, beyond in ((known[0], known[0] - 1), (known[-1], known[-1] + 1)):
+        has_mass = log_mass[last] > log_total(log_mass) - FAINT and 0 <= beyond < len(x)
+        if has_mass and target.overflows_at(x[beyond]):
+            raise DensityError(
+                f"The density overflows at x = {x[beyond]:.3g}, where it still has mass. Check "
+                "that its mass is finite; then pass its log as logpdf=, or a finite domain."
+            )

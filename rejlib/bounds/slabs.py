@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from rejlib.arrays import FloatArray, IndexArray, Report
+from rejlib.arrays import FloatArray, IndexArray
 from rejlib.bounds.boxes import MAX_TILT, InBoxes
 from rejlib.bounds.cells import INFINITE, Cells, Encloser, cuts_by_blame, refine, refuse_undefined
 from rejlib.bounds.prover import Prover
@@ -32,11 +32,11 @@ UNDERFLOWS = 750  # a box that is proved to hold this much less than its slab, i
 class SlabProver(Prover):
     """The first d axes are the variables. With one of each, steps are level, so that slots fit."""
 
-    def __init__(self, target: Any, d: int, report: Report) -> None:
+    def __init__(self, target: Any, d: int) -> None:
         is_drawn, self.d, self.is_level = np.arange(target.space.d) < d, d, target.space.d == 2
         most_tilt = np.where(is_drawn, 0 if self.is_level else MAX_TILT, MAX_RISE)[:, None]
         strategy = InBoxes(target.space, most_tilt, may_have_poles=is_drawn)
-        super().__init__(target, None, target.formula, strategy, report)
+        super().__init__(target, None, target.formula, strategy)
 
     def __call__(self, boxes: Boxes) -> Cells:
         """All axes seem to blame for a jump. The parameters are, if it sweeps across the box."""
@@ -76,6 +76,7 @@ class Slabs(Encloser):
         self.log_mass = np.zeros(self.count)
         self.unscaled = self.first_cells()
         self.log_mass = np.nan_to_num(self.log_total(self.unscaled.log_likely_area), neginf=0)
+        self.is_pole = self.strategy.stuck(self.unscaled, 0) & (self.unscaled.log_area.hi == np.inf)
 
     def total(self, values: Any) -> Any:
         return np.bincount(self.of_cells, values, self.count)
@@ -136,12 +137,12 @@ def sliced(prover: SlabProver) -> Slabs:
     scale = np.where(space.lower * space.upper > 0, 0, space.upper - space.lower)[d:]
     axes = np.zeros(0, int)  # for each cell, the parameter to cut; or -1 for a variable
 
-    def plan(cells: Cells) -> IndexArray | None:
+    def plan(cells: Cells) -> IndexArray | int:
         nonlocal axes
         refuse_undefined(cells, prover)
         goal = max((cells.size / (PLENTY * prover.limit)) ** 2, min(cells.size / FEW_BOXES, GOOD))
         pieces, axes = _next_cuts(Slabs(cells, prover), goal, scale)
-        return pieces if pieces.sum() < prover.limit else None
+        return pieces if pieces.sum() < prover.limit else 1
 
     def cuts(cells: Cells, chosen: IndexArray, _: Any) -> tuple[IndexArray, FloatArray]:
         own = cells._replace(room=np.where(np.arange(space.d)[:, None] < d, cells.room, 1))
@@ -158,10 +159,8 @@ def _next_cuts(slabs: Slabs, goal: float, scale: FloatArray) -> tuple[IndexArray
     it is halved; and otherwise its worst boxes are split.
     """
     cells, slab, area = slabs.joint_cells, slabs.of_cells, slabs.unscaled.log_area
-    is_pole = slabs.strategy.stuck(slabs.unscaled, 0) & (area.hi == np.inf)
-    is_pole &= not slabs.space.discrete.all()  # an integer has none: its slab is too thick
-    slack = np.fmax(area.hi + np.log1p(-np.exp(area.lo - area.hi)), -np.inf)
-    slack[is_pole] = -np.inf
+    is_pole = slabs.is_pole & (not slabs.space.discrete.all())  # for integers the slab is too thick
+    slack = np.where(is_pole, -np.inf, slabs.unscaled.log_slack)
     top, log_mass = slabs.most(slack), slabs.log_total(slabs.unscaled.log_likely_area)
     shares = np.fmax(np.exp(slabs.log_total(slack) - log_mass), 0)
     goal = max(goal, min(shares.max(), LOOSE) / AHEAD)

@@ -38,20 +38,19 @@ def supremum(encloser: Encloser, claim: float | None = None) -> "Standing":
         encloser.limit, strategy.most_proved if encloser.proves else strategy.most_searched
     )
     limit = first.size + int(budget * (1 if claim is None else CLAIM_SHARE))
-    latest: Standing | None = None
 
-    def plan(cells: Cells) -> IndexArray | None:
-        nonlocal latest
+    def plan(cells: Cells) -> IndexArray | int:
         refuse_undefined(cells, encloser)
-        latest = Standing(cells, encloser)
+        if cells.size >= limit:
+            return 1
+        standing = Standing(cells, encloser)
         # An endless climb shows at once, or else goes on asking for more cells.
         may_climb = cells is first or cells.size > FLAT_CELLS
-        if cells.size >= limit or (may_climb and latest.climb()):
-            return None
-        return latest.pieces(-np.inf if claim is None else claim, limit - cells.size)
+        if may_climb and standing.climb():
+            return 1
+        return standing.pieces(-np.inf if claim is None else claim, limit - cells.size)
 
-    cells = refine(encloser, first, encloser.space, plan)
-    return latest if latest and latest.cells is cells else Standing(cells, encloser)
+    return Standing(refine(encloser, first, encloser.space, plan), encloser)
 
 
 class Standing:
@@ -60,7 +59,7 @@ class Standing:
     def __init__(self, cells: Cells, encloser: Encloser) -> None:
         assert cells.log_ratio is not None
         self.cells, self.encloser, space = cells, encloser, encloser.space
-        self._profile = profile = Profile.of(cells)
+        self._profile = profile = Profile.of(cells, encloser)
         self.log_mass = cells.log_likely_mass
         lo, hi = profile.log_ratio.lo, profile.log_ratio.hi
         tied = np.flatnonzero(lo >= lo.max() - TIE)  # of these, the likeliest is the best
@@ -103,10 +102,8 @@ class Standing:
         slight = in_contention & (self._log_share < LOG_SLIGHT)
         if np.count_nonzero(slight) > FEW_SLIGHT:
             tall = slight & (excess > TALL)
-            in_contention &= ~slight
-            if np.count_nonzero(tall) <= FEW_TALL:
-                in_contention |= tall
+            in_contention &= ~slight | tall & (np.count_nonzero(tall) <= FEW_TALL)
         if np.count_nonzero(in_contention) > FLAT_CELLS:
             in_contention &= excess > FLAT_TOLERANCE
         in_contention |= doubtful(self.cells, self.log_mass) & can_split
-        return self.encloser.strategy.for_supremum(self.cells, excess, in_contention, spare)
+        return self.encloser.strategy.for_supremum(self.cells, in_contention, spare)

@@ -152,7 +152,7 @@ def _refuse_false_density(pair: Pair) -> None:
     within = log_total(np.logaddexp(log_g[:-1], log_g[1:]) + np.log(np.diff(drawn) / 2))
     if space.has_integers:  # the trapezia leave out half of each end
         within = max(within, log_total(log_g))
-    cells = space.grid(OnLine(space).survey(pair.f, tuple, quick=True).cuts)
+    cells = space.grid(OnLine(space).survey(pair.f, (), quick=True)[0])
     ends = [space.points(end) for end in cells]
     log_f, claimed = (
         np.minimum(*map(density.anywhere, ends)) + np.log(space.width(cells)[0])

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rejlib.arrays import FloatArray, IndexArray
-from rejlib.bounds.cells import Cells, Encloser, log_total
+from rejlib.arrays import FloatArray
+from rejlib.bounds.cells import Cells, Encloser
 from rejlib.bounds.choice import encloser_for
 from rejlib.bounds.mass import tightened
 from rejlib.bounds.spread import spread_over
@@ -31,23 +31,21 @@ class AutomaticEnvelope(StepEnvelope):
         self.proven, self._cost, self._status = encloser.proves, encloser.cost, encloser.status
         is_hasty = self.proven and encloser.strategy.thrifty and not (pieces or start)
         cells, space = tightened(encloser, start, pieces=pieces, hasty=is_hasty), encloser.space
-        self.target, self._start = encloser.density, cells if is_hasty else None
+        self.target, self._start = encloser.target, cells if is_hasty else None
         if not start:
             self.target = self.target.confirmed(spread_over(cells, space))
         steps, self.gaps = build_steps(cells, encloser, pieces)
-        log_size = space.log_volume(steps.boxes, steps.tilt)
-        self.log_area = log_total(steps.log_top + log_size)
+        super().__init__(steps, space, np.zeros(len(steps.log_top), int))
+        self.log_area, squeezed = self._log_total, self._area @ self._squeezed
         if self.proven:
-            least = log_total(steps.log_bottom + log_size)
+            least = self.log_area + float(np.log(squeezed))
             self.log_mass = least - SUM_ROUNDING, self.log_area + SUM_ROUNDING
-        self._area = np.exp(steps.log_top + log_size - self.log_area)
-        super().__init__(steps, space, self._area, np.zeros(len(log_size), int))
 
         if pieces:
             self.remedy = "Raise pieces or max_proposals, or leave them out."
-        elif self._area @ self._squeezed < WORST_RATE and self.acceptance_rate < WORST_RATE:
+        elif squeezed < WORST_RATE and self.acceptance_rate < WORST_RATE:
             raise too_loose(cells, encloser)
-        if not (self.proven or encloser.strategy.searches_finely):
+        if not self.proven and space.d > 1:
             self._look_around(np.random.default_rng(0))
 
     @cached_property
@@ -55,7 +53,7 @@ class AutomaticEnvelope(StepEnvelope):
         if not self._start:
             return self
         with np.errstate(all="ignore"):
-            return AutomaticEnvelope(encloser_for(self.target, prove=True), start=self._start)
+            return AutomaticEnvelope(encloser_for(self.target), start=self._start)
 
     def _look_around(self, rng: np.random.Generator) -> None:
         """A search can find a peak and yet cut off its flanks, where no dart then lands.
@@ -78,17 +76,12 @@ class AutomaticEnvelope(StepEnvelope):
     @cached_property
     @np.errstate(all="ignore")
     def acceptance_rate(self) -> float:
-        """The mean chance of a dart, on darts spread evenly over the envelope's area."""
+        """The mean chance of a dart, on darts from a fixed seed."""
         n, rng = int(np.clip(RATE_WORK / max(self._cost, 1), *RATE_DARTS)), np.random.default_rng(0)
-        step = self._spread_out(n, rng)
+        step, _ = self._slots.darts(n, None, rng, above=False)
         x, share = self._points(step, rng)
         chance = np.exp(self.target(x) - self._log_height(step, share))
         return float(np.clip(np.fmax(chance, 0), 0, 1).mean())
-
-    def _spread_out(self, n: int, rng: np.random.Generator) -> IndexArray:
-        """A step from each of n equal shares of the envelope's area, shuffled."""
-        shares = (rng.permutation(n) + rng.random(n)) / n
-        return self._area.cumsum()[:-1].searchsorted(shares)
 
     @property
     def edges(self) -> FloatArray:  # type: ignore[override]

@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rejlib.arrays import FloatArray, IndexArray, Report
-from rejlib.bounds.cells import Steps
+from rejlib.arrays import FloatArray, IndexArray
 from rejlib.bounds.ends.of_target import checked_gaps
 from rejlib.bounds.slabs import SlabProver, Slabs, sliced
 from rejlib.bounds.spread import spread_over
 from rejlib.densities.parameters import Parameters
 from rejlib.envelopes.automatic import WORST_RATE
-from rejlib.envelopes.steps import refuse_unsound
+from rejlib.envelopes.steps import Steps
 from rejlib.envelopes.tables import BoxFinder, containing
 from rejlib.envelopes.throwing import StepEnvelope
 from rejlib.errors import DensityError, ProofError, RejectionError
@@ -30,15 +29,15 @@ class ConditionalEnvelope(StepEnvelope):
 
     proven = True
 
-    def __init__(self, parameters: Parameters, report: Report) -> None:
+    def __init__(self, parameters: Parameters) -> None:
         self.parameters, space, d = parameters, parameters.variables, parameters.variables.d
-        prover = SlabProver(parameters.target, d, report)
+        prover = SlabProver(parameters.target, d)
         try:
             slabs = sliced(prover)
             cells = slabs.first_cells()
             areas = {"log_area": cells.log_area, "log_likely_area": cells.log_likely_area}
             spread = spread_over(slabs.joint_cells._replace(**areas), prover.space)
-            self.target = prover.density.changed(has_parameters=True).confirmed(spread)
+            self.target = prover.target.changed(has_parameters=True).confirmed(spread)
             self.acceptance_rate = self._least_rate(slabs)
             left_out = checked_gaps(cells, slabs)[1] | (cells.log_area.hi == -np.inf)
         except (RejectionError, DensityError) as error:
@@ -46,24 +45,17 @@ class ConditionalEnvelope(StepEnvelope):
             raise
         order = np.argsort(np.where(left_out, -1, slabs.of_cells), kind="stable")[left_out.sum() :]
         cells, slab = cells.chosen(order), slabs.of_cells[order]
-        height, log_mass = cells.log_height, slabs.log_mass[slab]
         tilt = None if prover.is_level or cells.tilt is None else cells.tilt[:d]
         boxes = Boxes(cells.boxes.lower[:d], cells.boxes.upper[:d])
-        steps, area = (
-            Steps(boxes, height.hi + log_mass, height.lo + log_mass, tilt),
-            np.exp(cells.log_area.hi),
-        )
-        refuse_unsound(steps, space)
-        super().__init__(steps, space, area / np.bincount(slab, area)[slab], slab)
+        super().__init__(Steps(boxes, cells.log_height.hi, cells.log_height.lo, tilt), space, slab)
         self._numbered, self._finder = cells.boxes, BoxFinder(slabs.boxes, parameters.space)
-        self._middles = np.mean(slabs.boxes, axis=0)
+        self._middles, self._log_masses = np.mean(slabs.boxes, axis=0), slabs.log_mass
         self._slopes = np.nan_to_num(slabs.rise / np.ptp(slabs.boxes, axis=0))
 
     def _least_rate(self, slabs: Slabs) -> float:
         """The share of darts that is sure to be kept at every value. Raises if it is small."""
-        cells, area = slabs.unscaled, slabs.unscaled.log_area
-        is_pole = slabs.strategy.stuck(cells, 0) & (area.hi == np.inf)
-        most = slabs.log_total(np.where(is_pole, -np.inf, area.hi))
+        area, size = slabs.unscaled.log_area, slabs.unscaled.size
+        most = slabs.log_total(np.where(slabs.is_pole, -np.inf, area.hi))
         rates, is_empty = np.fmax(np.exp(slabs.log_total(area.lo) - most), 0), most == -np.inf
         if rates.min() >= WORST_RATE:
             return float(rates.min())
@@ -74,7 +66,7 @@ class ConditionalEnvelope(StepEnvelope):
                 f"The density is zero everywhere for {values}. Leave that out of given=."
             )
         raise ProofError(
-            f"No envelope of {cells.size:,} boxes keeps {WORST_RATE:.0%} of darts for {values}. "
+            f"No envelope of {size:,} boxes keeps {WORST_RATE:.0%} of darts for {values}. "
             "Either a value there gives no density, or a pole moves with it, or the density "
             "jumps or changes too much across the ranges. Narrow them in given=; give a parameter "
             "that is rounded as a range of integers; and where one shifts or scales x, draw the "
@@ -129,7 +121,8 @@ class ConditionalEnvelope(StepEnvelope):
     def _rise(self, slab: IndexArray, values: Any) -> Any:
         """What was taken out of log f."""
         parts = zip(self._slopes, self._middles, values, strict=True)
-        return sum(slope[slab] * (column - middle[slab]) for slope, middle, column in parts)
+        rises = (slope[slab] * (column - middle[slab]) for slope, middle, column in parts)
+        return sum(rises, self._log_masses[slab])
 
     def _placed(
         self, u: NDArray[Any], rows: slice = slice(None), undo: bool = False

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rejlib.arrays import FloatArray
 from rejlib.bounds.gaps import Gap
 from rejlib.densities.density import Density
-from rejlib.loop import PATIENCE, Budget, fill
+from rejlib.loop import PATIENCE, Budget
 from rejlib.space import Space
 from rejlib.trials import Trials
 
@@ -23,7 +23,7 @@ class Envelope:
     A subclass sets the first six attributes, says in `str` what it is and how far it can be
     trusted, and can be pickled. Its target has been
     `confirmed`. It judges darts with `loop.accepts`, and raises if one shows the target to be NaN
-    or above it. A `fill` of its own keeps to the budget.
+    or above it.
     """
 
     target: Density
@@ -82,11 +82,11 @@ class Envelope:
         return np.full(len(x), -np.inf)
 
     def fill(self, out: NDArray[Any], rng: np.random.Generator, budget: Budget) -> None:
-        """Fill the rows of `out` with draws. An envelope may know a faster way to the same law."""
-        fill(out, lambda n: self.trials(n, rng).samples, budget)
+        """Fill the rows of `out` with draws, within the budget."""
+        raise NotImplementedError
 
     def one(self, rng: np.random.Generator) -> Any:
-        """A single draw, likewise."""
+        """A single draw. An envelope may know a faster way to the same law."""
         out = np.empty((1, *self.space.event_shape), self.dtype)
         self.fill(out, rng, Budget(self.remedy, patience=self.patience))
         return out[0]

@@ -20,11 +20,8 @@ class ListEnvelope(Envelope):
     proven, remedy, suits = True, "Raise max_proposals.", np.inf
 
     def __init__(self, target: Listed) -> None:
-        self.target, self.space, self.dtype = (
-            target.changed(rest=None),
-            target.space,
-            target.space.dtype,
-        )
+        self.target = target.changed(rest=None)
+        self.space, self.dtype = target.space, target.space.dtype
         self._points = self.space.points(target.columns)
         self._choose = chooser(np.exp(target.logs - target.logs.max()))
 
@@ -37,4 +34,4 @@ class ListEnvelope(Envelope):
     @cached_property
     @np.errstate(all="ignore")
     def finest(self) -> Envelope:
-        return AutomaticEnvelope(encloser_for(self.target, prove=True))
+        return AutomaticEnvelope(encloser_for(self.target))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rejlib.arrays import BoolArray, FloatArray, Report
+from rejlib.arrays import BoolArray, FloatArray
 from rejlib.bounds.constant import checked_claim, smallest_bound
 from rejlib.bounds.pairs import ROUNDING, Pair, show_constant, too_small
 from rejlib.bounds.vetting import vet
@@ -25,19 +25,20 @@ class ScaledEnvelope(Envelope):
     remedy = "Use a smaller c, or a proposal that is closer to the target; or raise max_proposals."
     log_c: float
 
-    def __init__(self, pair: Pair, log_c: float | None, allow_bias: bool, report: Report) -> None:
+    def __init__(self, pair: Pair, log_c: float | None, allow_bias: bool) -> None:
         self._allow_bias, self._is_given = allow_bias, log_c is not None
         if not allow_bias:
             vet(pair, self._is_given)
         if log_c is None:
-            pair, bound, self._status = smallest_bound(pair, report)
+            bound, self._status = smallest_bound(pair)
             log_c, self.proven = bound.log_c, bound.proven
         elif allow_bias:
-            pair, self.proven = pair.confirmed(pair.f), False
-            self._status = "not checked, so perhaps biased"
+            pair.confirm()
+            self.proven, self._status = False, "not checked, so perhaps biased"
         else:
-            pair, seen, self._status = checked_claim(pair, log_c, report)
+            seen = checked_claim(pair, log_c)
             self.proven = seen.proven
+            self._status = "proved" if seen.proven else "not proved, but checked at each candidate"
             if seen.log_c - log_c < np.log(HOPELESS_RATE):  # no need to wait and see
                 self.patience = PILOT_DRAWS
                 self.remedy = f"f/g was nowhere seen above {seen.c:.3g}. {self.remedy}"
@@ -46,6 +47,8 @@ class ScaledEnvelope(Envelope):
         # A proof is about the true ratio, which the rounding of a huge log-density can exceed.
         rounding = 2 * ROUNDING + LOG_ROUNDING * abs(self.log_c)
         self._tolerance = FLOAT_ROUNDING if self.proven else rounding
+        is_level = pair.proposal.family == "uniform"
+        self._level = log_c + pair.g(pair.proposal.probes)[0] if is_level else None
 
     def __str__(self) -> str:
         return f"proposal {self.pair.proposal}, {show_constant(self.log_c)} ({self._status})"
@@ -90,13 +93,7 @@ class ScaledEnvelope(Envelope):
 
     def _log_envelope_at_draws(self, x: NDArray[Any]) -> Any:
         """One number, for a uniform proposal."""
-        if self.pair.proposal.family == "uniform":
-            return self._uniform_height
-        return self.pair.g(x) + self.log_c
-
-    @cached_property
-    def _uniform_height(self) -> float:
-        return self.log_c + float(self.pair.g(self.pair.proposal.probes[:1])[0])
+        return self.pair.g(x) + self.log_c if self._level is None else self._level
 
     def _under_target(self, x: NDArray[Any], uniforms: FloatArray) -> BoolArray:
         return accepts(uniforms, self._chance(x, self._log_envelope_at_draws(x)))

@@ -58,4 +58,4 @@ def squeeze_for(pair: Pair, log_c: float) -> Squeeze | None:
     lower, upper = np.clip([lower - margin, upper + margin], space.lower, space.upper)
     if not OVERLAP * (upper - lower) / CELLS > LOOK_UP_ERROR * np.spacing(max(-lower, upper)):
         return None
-    return Squeeze(encloser_for(pair.f, pair.g, prove=True, level=True), log_c, lower, upper)
+    return Squeeze(encloser_for(pair.f, pair.g), log_c, lower, upper)

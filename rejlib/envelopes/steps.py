@@ -1,12 +1,32 @@
 """From bounds on boxes to the steps of an envelope, or to the reason why there is none."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from rejlib.bounds.cells import HOPELESS, Cells, Encloser, Steps, log_total, no_mass
+from rejlib.arrays import BoolArray, FloatArray
+from rejlib.bounds.cells import HOPELESS, Cells, Encloser, log_total, no_mass
 from rejlib.bounds.ends.of_target import checked_gaps, tails
 from rejlib.bounds.gaps import Gap
 from rejlib.errors import OTHER_WAYS, ProofError, show
-from rejlib.space import Space
+from rejlib.space import Boxes, Space
+
+MERGED = 1 / 8  # of the surplus steps in each round: few enough that the cheapest go first
+RUINOUS_MERGE = 20  # in units of the target's mass
+
+
+class Steps(NamedTuple):
+    """A step above the target on each box, and a parallel one below it."""
+
+    boxes: Boxes
+    log_top: FloatArray  # the upper step's height at the centre of its box
+    log_bottom: FloatArray
+    tilt: FloatArray | None = None
+
+    @property
+    def squeezed(self) -> FloatArray:
+        """The share of each upper step that is under the lower."""
+        return np.fmax(np.exp(self.log_bottom - self.log_top), 0)
 
 
 def build_steps(cells: Cells, encloser: Encloser, pieces: int | None) -> tuple[Steps, list[Gap]]:
@@ -21,13 +41,39 @@ def build_steps(cells: Cells, encloser: Encloser, pieces: int | None) -> tuple[S
     top = np.where(left_out, -np.inf, cells.log_height.hi + encloser.margin)
     bottom = np.where(left_out | (not encloser.proves), -np.inf, cells.log_height.lo)
     steps = Steps(cells.boxes, top, bottom, cells.tilt if np.any(cells.tilt) else None)
-    steps = strategy.coarsened(steps, left_out, pieces) if pieces else steps
-    refuse_unsound(steps, space)
+    if pieces and space.d == 1:  # boxes cannot be merged, so their splitting stopped early
+        steps = _merged(steps, space, left_out, pieces)
     return steps, gaps
 
 
-def refuse_unsound(steps: Steps, space: Space) -> None:
-    """Nothing is drawn from steps that are not finite, or that are under their own squeeze."""
+def _merged(steps: Steps, space: Space, is_gap: BoolArray, pieces: int) -> Steps:
+    """Merge neighbours, cheapest first, down to `pieces` or until that is ruinous."""
+    edges, lower = space.edges(steps.boxes), steps.log_bottom.copy()
+    upper = np.where(is_gap, np.nan, steps.log_top)  # NaN never merges
+    log_mass = log_total(steps.log_top + space.log_volume(steps.boxes))
+
+    def slack(lo: FloatArray, hi: FloatArray, width: FloatArray) -> FloatArray:
+        return np.exp(hi + np.log(width) - log_mass) - np.exp(lo + np.log(width) - log_mass)
+
+    while len(upper) > pieces:
+        lo, hi = np.minimum(lower[:-1], lower[1:]), np.maximum(upper[:-1], upper[1:])
+        apart = slack(lower, upper, np.diff(edges))
+        cost = slack(lo, hi, edges[2:] - edges[:-2]) - apart[:-1] - apart[1:]
+        count = int((len(upper) - pieces) * MERGED) + 1
+        chosen = np.sort(np.argsort(cost, kind="stable")[:count])
+        chosen = chosen[cost[chosen] < RUINOUS_MERGE]
+        if not len(chosen):
+            break
+        crowded = np.isin(chosen - 1, chosen) | np.isin(chosen + 1, chosen)
+        chosen = chosen[~crowded | (chosen % 2 == 0)]  # no step may be in two merges
+        lower[chosen], upper[chosen] = lo[chosen], hi[chosen]
+        edges, lower, upper = (np.delete(a, chosen + 1) for a in (edges, lower, upper))
+    boxes = Boxes(edges[None, :-1], edges[None, 1:] - space.discrete[0])
+    return Steps(boxes, np.fmax(upper, -np.inf), lower)
+
+
+def log_areas(steps: Steps, space: Space) -> FloatArray:
+    """Under each step. Raises if one is not finite, or is under its own squeeze."""
     log_area = steps.log_top + space.log_volume(steps.boxes, steps.tilt)
     is_sound = (steps.log_bottom <= steps.log_top) & (log_area < np.inf)
     if not (is_sound.all() and log_area.max() > -np.inf):
@@ -36,6 +82,7 @@ def refuse_unsound(steps: Steps, space: Space) -> None:
             f"The bounds near x = {show(x)} make no envelope. That is a fault in rejlib, and not "
             f"in the density: leave that place out with domain=.\n{OTHER_WAYS}"
         )
+    return log_area
 
 
 def too_loose(cells: Cells, encloser: Encloser) -> ProofError:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejlib.arrays import FloatArray, IndexArray
-from rejlib.bounds.cells import Steps
+from rejlib.envelopes.steps import Steps
 from rejlib.loop import CHUNK
 from rejlib.space import Boxes, Space
 
@@ -60,30 +60,22 @@ class BoxFinder:
             self._grid[tuple(map(slice, *ranges))] = i
 
     def __call__(self, columns: list[FloatArray]) -> IndexArray:
-        place, *others = [guide(x) for guide, x in zip(self._guides, columns, strict=True)]
-        for size, other in zip(self._grid.shape[1:], others, strict=True):
-            place = place * size + other
-        return self._grid.take(place)
+        return self._grid[tuple(guide(x) for guide, x in zip(self._guides, columns, strict=True))]
 
 
-def containing(boxes: Boxes, x: FloatArray) -> IndexArray:
+def containing(boxes: Boxes, x: FloatArray, axis: int = 0) -> IndexArray:
     """For each column of x, the last box that holds it; or -1 if none does."""
-    found = np.full(x.shape[1], -1)
-    pending = [(np.flatnonzero(~np.isnan(x).any(axis=0)), np.arange(boxes.lower.shape[1]), 0)]
-    while pending:  # halve the points, and keep the boxes that reach each half
-        points, near, depth = pending.pop()
-        here = x[:, points, None]
-        if len(points):
-            lower, upper = boxes.chosen(near)
-            near = near[((lower <= here.max(axis=1)) & (upper >= here.min(axis=1))).all(axis=0)]
-        if len(points) > 1 and len(points) * len(near) > FEW_PAIRS:
-            order = np.argpartition(here[depth % len(x), :, 0], len(points) // 2)
-            pending += [(half, near, depth + 1) for half in np.array_split(points[order], 2)]
-        else:
-            lower, upper = boxes.chosen(near)
-            inside = ((lower[:, None] <= here) & (here <= upper[:, None])).all(axis=0)
-            found[points] = np.where(inside, near, -1).max(axis=1, initial=-1)
-    return found
+    least = np.fmin.reduce(x, axis=1, dtype=float, keepdims=True, initial=np.inf)
+    most = np.fmax.reduce(x, axis=1, dtype=float, keepdims=True, initial=-np.inf)
+    near = np.flatnonzero(((boxes.lower <= most) & (boxes.upper >= least)).all(axis=0))
+    boxes, n = boxes.chosen(near), x.shape[1]
+    if n == 1 or n * len(near) <= FEW_PAIRS:
+        inside = (boxes.lower[:, None] <= x[..., None]) & (x[..., None] <= boxes.upper[:, None])
+        return np.where(inside.all(axis=0), near, -1).max(axis=1, initial=-1)
+    found = np.empty(n, np.intp)
+    for half in np.array_split(np.argpartition(x[axis], n // 2), 2):  # which fewer boxes reach
+        found[half] = containing(boxes, x[:, half], (axis + 1) % len(x))
+    return np.append(near, -1)[found]
 
 
 class Slots:

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejlib.arrays import FloatArray, IndexArray
-from rejlib.bounds.cells import Steps
+from rejlib.bounds.cells import log_total
 from rejlib.envelopes.envelope import FLOAT_ROUNDING, Envelope
+from rejlib.envelopes.steps import Steps, log_areas
 from rejlib.envelopes.tables import Slots, containing
 from rejlib.errors import BoundError, show
 from rejlib.loop import CHUNK, Budget, accepts, fill, retry
@@ -53,14 +54,14 @@ class StepEnvelope(Envelope):
     remedy = "Raise max_proposals."
     values: Sequence[FloatArray] = ()  # of each parameter, for each draw
 
-    def __init__(self, steps: Steps, space: Space, area: FloatArray, slab: IndexArray) -> None:
-        self.space, self.dtype, self._steps, self._squeezed = (
-            space,
-            space.dtype,
-            steps,
-            steps.squeezed,
-        )
-        self._points, self._slots = Points(steps, space), Slots(steps, space, area, slab)
+    def __init__(self, steps: Steps, space: Space, slab: IndexArray) -> None:
+        self.space, self.dtype = space, space.dtype
+        self._steps, self._squeezed = steps, steps.squeezed
+        logs = log_areas(steps, space)
+        self._log_total = log_total(logs)
+        area = np.exp(logs - self._log_total)
+        self._area = area / np.bincount(slab, area)[slab]  # each step's share of its slab's
+        self._points, self._slots = Points(steps, space), Slots(steps, space, self._area, slab)
         self._block = int(min(BLOCK * (1 if slab[-1] else 8), 2 * CHUNK / self._slots.above))
 
     def _slabs(self, values: Any) -> Any:
@@ -115,10 +116,8 @@ class StepEnvelope(Envelope):
         return owed.compress(~kept)
 
     def _throw_again(self, slab: Any, values: Any, rng: Any, rows: IndexArray) -> tuple[Any, Any]:
-        x, kept = (
-            np.empty((len(rows), *self.space.event_shape), self.dtype),
-            np.ones(len(rows), bool),
-        )
+        x = np.empty((len(rows), *self.space.event_shape), self.dtype)
+        kept = np.ones(len(rows), bool)
         kept[self._throw(x, *_of_rows(slab, values, rows), rng)] = False
         return x, kept
 

@@ -30,7 +30,7 @@ def test_refined_cells_are_what_enclosing_their_boxes_afresh_would_give(f, domai
     enclose, rng = encloser(f, domain), np.random.default_rng(0)
 
     def plan(cells):
-        return rng.integers(1 + (cells.size < 9), 4, cells.size) if cells.size < 300 else None
+        return rng.integers(1 + (cells.size < 9), 4, cells.size) if cells.size < 300 else 1
 
     cells = refine(enclose, enclose.first_cells(), enclose.space, plan)
     assert cells.size >= 300

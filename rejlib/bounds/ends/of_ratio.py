@@ -1,6 +1,6 @@
 """Whether f/g climbs without limit into a pole or a tail, and a point that shows it."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,9 @@ RATIO_STEPS = (64, 64_000)  # floats from a pole, where the ratio is compared
 POLE_CLIMB = 1e-6  # and the growth between them that counts
 MOST_POLES = 4  # that are looked at, highest first
 
+Cause = Literal["missed", "tail", "pole"]
+Unbounded = tuple[Cause, FloatArray, float]  # why f/g has no bound; a point, and its log there
+
 
 class Profile(NamedTuple):
     """What is known at the anchors. On a line they are in order."""
@@ -35,7 +38,7 @@ class Profile(NamedTuple):
     log_area: FloatArray  # roughly the mass that each stands for
 
     @classmethod
-    def of(cls, cells: Cells) -> "Profile":
+    def of(cls, cells: Cells, encloser: Encloser) -> "Profile":
         assert cells.log_ratio is not None
         ratio, f = cells.log_ratio.at, cells.log_f.at
         # Infinite at a lone point, the ratio counts for nothing.
@@ -47,16 +50,8 @@ class Profile(NamedTuple):
         blur = np.where(f.lo > LOG_ZERO, CONSTANT_ROUNDING * np.abs(f.lo), 0)
         fields = (f.lo, f.hi, np.where(is_lone, -np.inf, ratio.lo - blur), ratio.hi + blur, area)
         *logs, area = (field.T.ravel() for field in fields)
-        x = cells.anchors.transpose(1, 2, 0).reshape(len(cells.room), -1)
+        x = encloser.strategy.anchors(cells.boxes).transpose(1, 2, 0).reshape(len(cells.room), -1)
         return cls(x, Interval(*logs[:2]), Interval(*logs[2:]), area)
-
-
-class Unbounded(NamedTuple):
-    """Why f/g has no bound, and a point that shows it."""
-
-    cause: Literal["missed", "tail", "pole"]
-    x: FloatArray
-    log_ratio: float
 
 
 def endless_climb(seen: Profile, encloser: Encloser, log_mass: float) -> Unbounded | None:
@@ -68,7 +63,7 @@ def endless_climb(seen: Profile, encloser: Encloser, log_mass: float) -> Unbound
         is_faint = seen.log_area[heaviest] < log_mass + LOG_FAINT
         if is_faint and ratio.lo[~missed].max(initial=0) > HUGE_LOG_RATIO:
             return _witness("tail", seen, log_mass)
-        return Unbounded("missed", seen.x[:, heaviest], np.inf)
+        return "missed", seen.x[:, heaviest], np.inf
     for distance, ray in encloser.strategy.rays(seen, encloser):
         log_f, per_e_fold = ray.log_f, space.d * np.log(np.abs(distance)) - log_mass
         has_mass = log_f.lo + per_e_fold >= PAST_THE_MASS
@@ -114,14 +109,14 @@ def pole_of_ratio(
         for way in (-1, 1):
             x = start + way * step * np.array(RATIO_STEPS)
             x = np.where(x == np.clip(x, *space.covered), x, 2 * start - x).clip(*space.covered)
-            ratio = Profile.of(encloser(Boxes(x, x))).log_ratio
+            ratio = Profile.of(encloser(Boxes(x, x)), encloser).log_ratio
             if ratio.lo[0] - ratio.hi[-1] > POLE_CLIMB:
                 nearest = int(np.abs(seen.x - x[:, :1]).max(axis=0).argmin())
                 return _witness("pole", seen, log_mass, nearest)
     return None
 
 
-def _witness(cause: Any, seen: Profile, log_mass: float, worst: int | None = None) -> Unbounded:
+def _witness(cause: Cause, seen: Profile, log_mass: float, worst: int | None = None) -> Unbounded:
     """A readable one: going from the bulk towards the worst point, the first that is large."""
     ratio = seen.log_ratio.lo
     worst = int(ratio.argmax()) if worst is None else worst
@@ -129,4 +124,4 @@ def _witness(cause: Any, seen: Profile, log_mass: float, worst: int | None = Non
         bulk = int(seen.log_area.argmax())
         way = np.arange(bulk, worst, 1 if worst > bulk else -1)
         worst = next(iter(way[ratio[way] > max(ratio[bulk], log_mass, 0) + LOG_LARGE]), worst)
-    return Unbounded(cause, seen.x[:, worst], float(ratio[worst]))
+    return cause, seen.x[:, worst], float(ratio[worst])

@@ -156,10 +156,11 @@ def tail(outermost: Cells, encloser: Encloser, axis: int, edge: float, log_mass:
     is_sound = ((log_f.hi < np.inf) | (log_f.lo > INFINITE)).all()
     if not (is_sound and start == space.furthest[axis]):  # keep clear of the overflow
         start = max(np.abs(outermost.boxes)[:, axis].min(), np.sqrt(start))
-    distances: Any = np.floor(start**TAIL_POWERS)[:, None, None]
     moving = np.broadcast_to(np.arange(space.d)[:, None] == axis, outermost.room.shape)
-    slabs = _slabs(encloser, outermost.boxes, moving, np.zeros(moving.shape), way * distances)
-    beyond, is_infinite = _extrapolated(slabs, distances.ravel() / abs(edge), log_mass)
+    places = np.floor(start**TAIL_POWERS) / abs(edge)
+    beyond, is_infinite, _ = _extrapolated(
+        encloser, outermost.boxes, moving, 0, edge, places, log_mass
+    )
     end = (space.lower, space.upper)[int(way > 0)][axis]
     if is_infinite.any() and np.isinf(end):
         x = np.where(moving, edge, outermost.boxes.lower)
@@ -188,71 +189,67 @@ def poles(gaps: Boxes, encloser: Encloser, log_mass: float) -> Trend:
         at_upper = ((boxes.upper == space.upper[:, None]) | (boxes.upper == 0)) & ~at_lower
         pole = np.select([at_lower, at_upper], list(boxes), space.centres(boxes))
         reach = np.maximum(pole - boxes.lower, boxes.upper - pole)
-        total, is_infinite = np.full(reach.shape[1], -np.inf), np.zeros(reach.shape[1], bool)
-        two_sided = np.count_nonzero(thin & ~at_lower & ~at_upper, axis=0)
+        total = np.full(reach.shape[1], -np.inf)
+        two_sided = (thin & ~at_lower & ~at_upper).any(axis=0)
         for side in (1, -1) if two_sided.any() else (1,):  # two directions stand for all
             step = np.select([at_lower, at_upper], [reach, -reach], side * reach)
-            slabs = _slabs(encloser, boxes, thin, pole, step * POLE_STEPS[:, None, None])
-            on_side, infinite = _extrapolated(slabs, POLE_STEPS, log_mass)
-            counted = two_sided > 0 if side < 0 else True
-            total = np.logaddexp(total, np.where(counted, on_side, -np.inf))
-            is_infinite |= infinite
-        for i in np.flatnonzero(is_infinite)[:1]:
-            x = space.points(np.where(thin, pole, space.centres(boxes)))[i]
-            raise BoundError(
-                f"The target's mass is infinite: it has a pole at x = {show(x, 9)} that is too "
-                "strong, as 1/x is on a line. Leave it out with domain=.",
-                x,
+            on_side, infinite, nearest = _extrapolated(
+                encloser, boxes, thin, pole, step, POLE_STEPS, log_mass
             )
-        room = np.where(thin, 1, slabs.nearest.room)
-        return slabs.nearest._replace(boxes=boxes, room=room, log_area=Interval(total, total))
+            for i in np.flatnonzero(infinite)[:1]:
+                x = space.points(np.where(thin, pole, space.centres(boxes)))[i]
+                raise BoundError(
+                    f"The target's mass is infinite: it has a pole at x = {show(x, 9)} that is too "
+                    "strong, as 1/x is on a line. Leave it out with domain=.",
+                    x,
+                )
+            total = np.logaddexp(total, np.where(two_sided | (side > 0), on_side, -np.inf))
+        room = np.where(thin, 1, nearest.room)
+        return nearest._replace(boxes=boxes, room=room, log_area=Interval(total, total))
 
-    def plan(parts: Cells) -> IndexArray | None:
+    def plan(parts: Cells) -> IndexArray | int:
         is_large = parts.log_area.hi > log_mass + LOG_POLE_SHARE
-        return np.where(is_large, POLE_PIECES, 1) if parts.size < MOST_POLE_PARTS else None
+        return np.where(is_large, POLE_PIECES, 1) if parts.size < MOST_POLE_PARTS else 1
 
     parts = refine(estimate, estimate(gaps), space, plan)
     return Trend(parts.boxes, parts.log_area.hi)
 
 
-class Slabs(NamedTuple):
-    """The log of the mass for each e-fold of distance, with a row for each distance."""
+def _extrapolated(
+    encloser: Encloser,
+    boxes: Boxes,
+    moving: BoolArray,
+    origin: Any,
+    unit: Any,
+    places: Any,
+    log_mass: float,
+) -> tuple[FloatArray, BoolArray, Cells]:
+    """Sum a power law over each gap: its log-mass, whether that is infinite, and its nearest slab.
 
-    bounds: Interval
-    typical: Interval  # if all the slab were like its centre
-    are_points: Any  # whether every axis was moved
-    nearest: Cells
-
-
-def _slabs(
-    encloser: Encloser, boxes: Boxes, moving: BoolArray, origin: FloatArray, steps: FloatArray
-) -> Slabs:
-    """The boxes, with their `moving` axes put at each of these steps from the origin."""
-    space, n = encloser.space, boxes.lower.shape[1]
-    place = np.clip(origin + steps, *space.covered)
-    cells = encloser(Boxes(*[np.hstack(list(np.where(moving, place, end))) for end in boxes]))
+    The law is measured on slabs: the boxes with their `moving` axes put at some `places`, which
+    are in such a `unit` from the `origin` that the gap's edge is at 1.
+    """
+    space, n, steps = encloser.space, boxes.lower.shape[1], unit * places[:, None, None]
+    x = space.rounded(np.clip(origin + steps, *space.covered))
+    slabs = encloser(Boxes(*[np.hstack(list(np.where(moving, x, end))) for end in boxes]))
     log_size = np.log(np.where(moving, np.abs(steps), space.width(boxes))).sum(axis=1)
 
     def per_e_fold(log_f: Interval) -> Interval:
+        """The log of the mass for each e-fold of distance, with a row for each place."""
         most = np.where(log_f.hi < LOG_ZERO, -np.inf, log_f.hi)
         return Interval(log_f.lo.reshape(-1, n) + log_size, most.reshape(-1, n) + log_size)
 
-    bounds, typical = per_e_fold(cells.log_f.over), per_e_fold(cells.log_f.at[0])
-    return Slabs(bounds, typical, moving.all(axis=0), cells.chosen(np.arange(n)))
-
-
-def _extrapolated(slabs: Slabs, places: Any, log_mass: float) -> tuple[FloatArray, BoolArray]:
-    """Sum a power law over a gap. `places` are where it was measured, the gap's edge being at 1."""
-    near, far, spans = slabs.bounds[0], slabs.bounds[1], np.abs(np.diff(np.log(places)))
+    bounds, typical = per_e_fold(slabs.log_f.over), per_e_fold(slabs.log_f.at[0])
+    near, far, spans = bounds[0], bounds[1], np.abs(np.diff(np.log(places)))
     no_decay = (far.hi > -np.inf) & (far.hi - near.lo < NO_DECAY * spans[0])
     # A faint slab may only be nearing a ridge that runs off to one side.
-    no_decay &= slabs.are_points | (near.lo > log_mass + LOG_POLE_SHARE)
+    no_decay &= moving.all(axis=0) | (near.lo > log_mass + LOG_POLE_SHARE)
     is_infinite = (near.lo > INFINITE) | no_decay
     decay = (far.hi - near.hi) / spans[0]
     decay = np.where((decay >= NO_DECAY) & (decay < np.inf), decay, UNKNOWN_DECAY)
-    decay = np.where(_is_steepening(slabs.typical, places, spans), NO_DECAY, decay)
+    decay = np.where(_is_steepening(typical, places, spans), NO_DECAY, decay)
     total = near.hi - np.log(decay) - decay * abs(np.log(places[0]))
-    return np.where(is_infinite, np.inf, total), is_infinite
+    return np.where(is_infinite, np.inf, total), is_infinite, slabs.chosen(np.arange(n))
 
 
 def _is_steepening(logs: Interval, places: FloatArray, spans: FloatArray) -> BoolArray:
