@@ -15,7 +15,7 @@ from rejlib.intervals.primitives import columns, either_way, log1p_abs, log_sum,
 from rejlib.intervals.rewriting import rewrite
 from rejlib.intervals.rewriting.signed_log import plain
 from rejlib.intervals.rewriting.terms import difference
-from rejlib.intervals.tape import Node, Operation, Program, Step, Tape, Values, on_floats
+from rejlib.intervals.tape import Node, Operation, Program, Step, Tape, on_floats
 from rejlib.intervals.tracing.trace import Trace
 
 BATCH = 32_768  # elements in each working array
@@ -50,15 +50,14 @@ class Formula:
     """
 
     def __init__(self, traced: Trace, minus: Trace | None = None, positive: bool = False) -> None:
-        self._traces = [traced] if minus is None else [traced, minus]
-        self._positive = positive
+        self._traced, self._minus, self._positive = traced, minus, positive
         self.calls = 0  # the steps that `enclose` has run, on one batch each
 
     @cached_property
     def cost(self) -> int:
         """The operations for each point, counting each datum."""
         usual = _work(self._usual)
-        if self._traces[0].width == self._usual.variables:
+        if self._traced.width == self._traced.variables:
             return usual
         return max(usual, _work(self._careful) // CAREFUL_COST)
 
@@ -78,7 +77,7 @@ class Formula:
         for part in _batches(self._floats, len(table)):
             if not careful:
                 with suppress(FloatingPointError):
-                    result[part] = _unless_undefined(*self._floats(table[part]))
+                    result[part] = self._floats(table[part])
                     continue
             for few in _batches(self._careful, len(table[part])):
                 result[part][few] = self._within_bounds(table[part][few])
@@ -106,9 +105,8 @@ class Formula:
         one point near the centre. `careful` is slower, and survives more kinds of overflow.
         """
         program = self._careful if careful else self._usual
-        with_slopes = len(self._traces) if slopes else 0
         parts = [
-            program.over(lower[:, part], upper[:, part], anchors[..., part], with_slopes)
+            program.over(lower[:, part], upper[:, part], anchors[..., part], slopes)
             for part in _batches(program, lower.shape[1])
         ]
         self.calls += len(parts) * sum(program.varies)
@@ -120,16 +118,16 @@ class Formula:
         *_, bounds, undefined = self._careful.at(table)
         value = self._floats.run(table, on_floats)[0]
         value = np.fmin(np.fmax(value, bounds.lo), bounds.hi)
-        return _unless_undefined(np.where(value < LOG_ZERO, -np.inf, value), undefined.lo > 0)
+        return np.select([undefined.lo > 0, value < LOG_ZERO], [np.nan, -np.inf], value)
 
     @cached_property
     def _results(self) -> list[Node]:
         """The values, then whether the first is undefined."""
-        tape = Tape(self._traces[0].variables)
+        tape = Tape(self._traced.variables)
         x = plain(tape.nodes[0], False if self._positive else None)
-        first, *others = [rewrite(each.program, x) for each in self._traces]
-        differences = [difference(first.value, other.value) for other in others]
-        return [first.value, *differences, tape.node_for(first.undefined)]
+        value, undefined = rewrite(self._traced.program, x)
+        minus = [difference(value, rewrite(self._minus.program, x)[0])] if self._minus else []
+        return [value, *minus, undefined]
 
     @cached_property
     def _usual(self) -> IntervalProgram:
@@ -141,11 +139,10 @@ class Formula:
 
     @cached_property
     def _floats(self) -> "FloatProgram":
-        return FloatProgram(self._results[-2:])
+        return FloatProgram(self._results[-2:], bypass=either_way)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        minus = self._traces[1] if len(self._traces) > 1 else None
-        return Formula, (self._traces[0], minus, self._positive)
+        return Formula, (self._traced, self._minus, self._positive)
 
 
 def _work(program: Program) -> int:
@@ -158,10 +155,6 @@ def _work(program: Program) -> int:
 def _batches(program: Program, n: int) -> list[slice]:
     size = max(1, min(BATCH // max(program.widths), HELD // sum(program.widths)))
     return [slice(start, start + size) for start in range(0, n, size)]
-
-
-def _unless_undefined(value: Any, undefined: Any) -> Any:
-    return value if undefined is False else np.where(undefined, np.nan, value)
 
 
 def by_field(function: Callable[..., Any], *records: Any) -> Any:
@@ -184,23 +177,22 @@ def _joined(*arrays: FloatArray) -> FloatArray:
 class FloatProgram(Program):
     """Raises `FloatingPointError` on overflow, on NaN, and on any underflow that could matter.
 
-    The results are wanted to within an absolute error, as logarithms are. So ``data - exp(-x*x)``
+    The value is wanted to within an absolute error, as a logarithm is. So ``data - exp(-x*x)``
     may underflow, and ``log(x*x)`` may not.
     """
 
-    def __init__(self, results: list[Node]) -> None:
-        super().__init__(results, bypass=either_way)
-        self._constants: Values = {}
+    @cached_property
+    def _delicate(self) -> set[int]:
+        """The steps that must keep their relative accuracy, which `exp` has from absolute."""
         magnified = [a for op, operands, _ in self.steps for a in operands[SMOOTH.get(op, 0) :]]
-        # These must keep their relative accuracy. An exponential makes that of an absolute one.
-        self._delicate = self.leading_to(magnified, stops=[np.exp])
+        return self.leading_to(magnified, stops=[np.exp])
 
     @np.errstate(all="ignore")
-    def __call__(self, table: FloatArray) -> list[Any]:
-        results = self.run(table, self._interpret, self._constants)
-        if np.isnan(results[0]).any():
+    def __call__(self, table: FloatArray) -> Any:
+        value, undefined = self.run(table, self._interpret, keep=True)
+        if np.isnan(value).any():
             raise FloatingPointError
-        return results
+        return value if undefined is False else np.where(undefined, np.nan, value)
 
     def _interpret(self, index: int, step: Step, operands: list[Any]) -> Any:
         trap: Any = "raise" if isinstance(step.operation, np.ufunc) else "ignore"  # ours are safe

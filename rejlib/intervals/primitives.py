@@ -10,7 +10,6 @@ from scipy import special
 
 BLOCK = 1024  # a long sum goes by blocks, so that no term is rounded very many times
 LARGEST = float(np.finfo(float).max)
-BESSEL_TERMS = 10  # of the series for I, which give every digit up to 1
 BESSEL_FAR = 1e8  # SciPy gives up soon after this, and the asymptotic form has every digit
 FAR_LEFT = -6  # below this, erfc is 2 to the last digit
 LAMBERT_STEP = 1e-7  # Halley's method has every digit after so small a step
@@ -70,14 +69,12 @@ def log_erfcx(a: Any) -> Any:
 
 def log_iv_reduced(a: Any, order: float) -> Any:
     """The log of the Bessel function I over its leading term at zero, for a >= 0."""
-    series = 0.0
-    for k in range(BESSEL_TERMS, 0, -1):
-        series = (1 + series) * (a * a / (4 * k * (k + order)))
+    near = np.log(special.hyp0f1(order + 1, np.minimum(a, 1) ** 2 / 4))
     a = np.clip(a, 1, LARGEST)
     far = -(np.log(2 * np.pi) + np.log(a)) / 2 - (4 * order**2 - 1) / 8 / a
     scaled = np.where(a < BESSEL_FAR, np.log(special.ive(order, a)), far)
     reduced = a + scaled - order * np.log(a / 2) + special.gammaln(order + 1)
-    return np.where(a > 1, reduced, np.log1p(series))
+    return np.where(a > 1, reduced, near)
 
 
 def log_kve(a: Any, order: float) -> Any:

@@ -121,7 +121,6 @@ def apply(operation: Operation, *operands: Any, fixed: tuple[Any, ...] = ()) -> 
 
 
 Interpreter = Callable[[int, Step, list[Any]], Any]
-Values = dict[int, Any]  # of some steps, by index
 
 
 def on_floats(_index: int, step: Step, operands: list[Any]) -> Any:
@@ -166,6 +165,7 @@ class Program:
         self.results = [place[result.index] for result in results]
         self._last_use = {a: i for i, step in enumerate(self.steps) for a in step.operands}
         self._last_use.update(dict.fromkeys(self.results, -1))
+        self._constants: dict[int, Any] = {}
 
     variables = property(lambda self: self.widths[0])
 
@@ -184,17 +184,17 @@ class Program:
                 found.update(step.operands)
         return found
 
-    def run(self, x: Any, interpreter: Interpreter, kept: Values | None = None) -> list[Any]:
+    def run(self, x: Any, interpreter: Interpreter, keep: bool = False) -> list[Any]:
         """The results for this x. Each value is let go after its last use, to save memory.
 
-        Those that do not depend on x may be `kept` for the next run, so that they are found once.
+        Runs that `keep` share the values that do not depend on x, and so must interpret alike.
         """
-        values = {0: x} | (kept or {})
+        values = {0: x} | (self._constants if keep else {})
         for i, step in enumerate(self.steps):
             if i not in values:
                 values[i] = interpreter(i, step, [values[a] for a in step.operands])
-                if kept is not None and not self.varies[i]:
-                    kept[i] = values[i]
+                if keep and not self.varies[i]:
+                    self._constants[i] = values[i]
                 for operand in step.operands:
                     if self._last_use[operand] == i:
                         values[operand] = None

@@ -12,7 +12,7 @@ X = np.array([[30.0]])
     "function", [lambda x: (1 - 3 * np.exp(-x * x)) ** 2 / 2, lambda x: np.log(1 + np.exp(-x * x))]
 )
 def test_a_harmless_underflow_is_ignored(function):
-    assert Formula(trace(function))._floats(X)[0] == pytest.approx(function(X))
+    assert Formula(trace(function))._floats(X) == pytest.approx(function(X))
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,11 @@ def log_of(function, **options):
         (lambda x: 1 - np.tanh(x) ** 2, 500, np.log(4) - 1000),
         (lambda x: np.tanh(x + 3) - np.tanh(x - 3), -500, np.log(4 * np.sinh(6)) - 1000),
         (lambda x: special.erf(x + 1) - special.erf(x - 1), 51, np.log(special.erfcx(50)) - 2500),
-        (lambda x: special.erfc(x - 1) - special.erfc(x + 1), -51, np.log(special.erfcx(50)) - 2500),
+        (
+            lambda x: special.erfc(x - 1) - special.erfc(x + 1),
+            -51,
+            np.log(special.erfcx(50)) - 2500,
+        ),
         (lambda x: special.ndtr(x + 1) - special.ndtr(x), 50, special.log_ndtr(-50)),
         (lambda x: 1 - special.ndtr(x), 50, special.log_ndtr(-50)),
         (lambda x: -np.log(1 - np.exp(-x)), 900, -900),
@@ -146,6 +150,11 @@ def test_a_zero_stays_a_zero():
     formula = log_of(lambda x: np.where(x > 0, np.sqrt(x), 0) * np.exp(x))
     assert on_cells(formula, np.array([-5.0, -1])).over.hi < LOG_ZERO
     assert formula(np.array([-1.0, -1e300])).tolist() == [-np.inf, -np.inf]
+
+
+def test_a_false_test_over_zero_is_zero():
+    formula = log_of(lambda x: (x > 1) / np.maximum(x, 0))
+    assert on_cells(formula, np.array([-5.0, -1])).over.hi < LOG_ZERO
 
 
 PAIRS = [

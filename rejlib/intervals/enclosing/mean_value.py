@@ -28,7 +28,7 @@ from rejlib.intervals.enclosing.interval import (
 )
 from rejlib.intervals.enclosing.rules import RULES
 from rejlib.intervals.primitives import columns, either_way, total
-from rejlib.intervals.tape import Program, Step, Values, constant
+from rejlib.intervals.tape import Program, Step, constant
 
 Axes = list[int]
 JUMPS = {operation for operation, rule in RULES.items() if not rule.slopes}
@@ -53,23 +53,20 @@ class Jet(Interval):
 class IntervalProgram(Program):
     """A program that runs on boxes."""
 
-    @cached_property
-    def _constants(self) -> Values:
-        return {}
-
     def at(self, points: FloatArray) -> list[Interval]:
         """Each result's enclosure at each row of `points`, as a column."""
-        return self.run(exactly(points), _on_intervals, self._constants)
+        return self.run(exactly(points), _on_intervals, keep=True)
 
     def over(
-        self, lower: FloatArray, upper: FloatArray, anchors: FloatArray, with_slopes: int
+        self, lower: FloatArray, upper: FloatArray, anchors: FloatArray, slopes: bool
     ) -> list[Enclosure]:
-        """Each result's enclosure on boxes. Results up to `with_slopes` also report their slope.
+        """Each result's enclosure on boxes. All but the last may also report their `slopes`.
 
         The corners are (d, n), and the anchors (k, d, n).
         """
         d, n = lower.shape
         form = _MeanValueForm(lower, upper, anchors)
+        with_slopes = len(self.results) - 1 if slopes else 0
         sloped = self.leading_to([*self._tightened, *self.results[:with_slopes]], stops=JUMPS)
 
         def interpret(i: int, step: Step, operands: list[Interval]) -> Interval:
@@ -94,7 +91,7 @@ class IntervalProgram(Program):
             slope=ONE if d == 1 else exactly(np.eye(d)[:, None]),
             axes=self._axes[0],
         )
-        results = self.run(x, interpret, self._constants)
+        results = self.run(x, interpret, keep=True)
         return [enclosure(result, i < with_slopes) for i, result in enumerate(results)]
 
     @cached_property

@@ -121,7 +121,6 @@ RULES: dict[Callable[..., Any], Rule] = {
     np.divide: Rule(
         Interval.__truediv__, (lambda d, v, a, b: d / b, lambda d, v, a, b: -(d * v / b))
     ),
-    np.reciprocal: Rule(Interval.reciprocal, (lambda d, v, a: -(d * v * v),)),
     np.absolute: Rule(Interval.__abs__, (lambda d, v, a: where(less(a, ZERO), -d, d),)),
     np.square: Rule(square, (lambda d, v, a: d * (a + a),)),
     np.power: Rule(

@@ -12,7 +12,7 @@ from rejlib.intervals.rewriting.logs import signed_log_of
 from rejlib.intervals.rewriting.signed_log import SignedLog
 from rejlib.intervals.rewriting.sums import in_short_rows, with_factors_outside
 from rejlib.intervals.rewriting.terms import improved, with_gammas_paired
-from rejlib.intervals.tape import Program
+from rejlib.intervals.tape import Node, Program
 
 # Each pass, and the operation that gives it work. Regrouping a sum brings more gammas together.
 PASSES = [
@@ -23,7 +23,7 @@ PASSES = [
 ]
 
 
-def rewrite(program: Program, x: SignedLog) -> SignedLog:
+def rewrite(program: Program, x: SignedLog) -> list[Node]:
     """A program's value, and whether it is undefined, as primitive steps on the tape of x."""
     tape, result = x.value.tape, signed_log_of(decomposed(program), x)
     nodes = [result.value, tape.node_for(result.undefined)]
@@ -31,4 +31,4 @@ def rewrite(program: Program, x: SignedLog) -> SignedLog:
     for improve, operation in PASSES:
         if operation in operations:
             nodes = improved(nodes, improve)
-    return result._replace(value=nodes[0], undefined=nodes[1])
+    return nodes

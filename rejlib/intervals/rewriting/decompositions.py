@@ -80,6 +80,7 @@ def student_cdf(df: Node, t: Node) -> Node:
 DECOMPOSITIONS: dict[Operation, Callable[..., Node]] = {
     np.positive: lambda a: a,
     np.subtract: lambda a, b: a + -b,
+    np.reciprocal: lambda a: 1 / a,
     np.square: lambda a: a**2,
     np.sqrt: lambda a: a**0.5,
     np.cbrt: lambda a: np.sign(a) * abs(a) ** of_number(np.reciprocal, 3, a),
@@ -254,7 +255,7 @@ def _one_minus(term: Node) -> Any:
         case Node(np.power, [Node(np.tanh, [a]), Node(number=2)]):
             return np.cosh(a) ** -2
         case Node(np.divide, [part, whole]) if rest := rest_of_sum(part, whole):
-            return np.reciprocal(1 + part / rest[0])
+            return 1 / (1 + part / rest[0])
 
 
 def _square_first(scaled: Node, a: Node) -> Any:

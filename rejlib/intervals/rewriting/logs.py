@@ -86,21 +86,16 @@ def multiply(a: SignedLog, b: SignedLog) -> SignedLog:
     return from_log(value, a.log + b.log, differ(a.negative, b.negative), a.steep or b.steep)
 
 
-def reciprocal(a: SignedLog) -> SignedLog:
-    """Here a zero's sign would matter, so it is dropped: 1/0 is +inf in both channels."""
-    sign = a.negative if a.value.number else a.below_zero
-    return from_log(np.reciprocal(a.value), -a.log, sign, a.steep)
-
-
 def divide(a: SignedLog, b: SignedLog) -> SignedLog:
-    """Floats must really divide: 3 / 10 is 0.3, but 3 * (1 / 10) is more."""
-    product = multiply(a, reciprocal(b))
+    """Here a zero's sign would matter, so it is dropped: 1/0 is +inf in both channels."""
     if a.truth is not None:
-        return product
-    log = product.log
-    if not product.steep and (rest := rest_of_sum(a.value, b.value)):  # p / (p + q), often near 1
+        return multiply(a, divide(number(a.value.tape, 1.0), b))
+    sign = differ(a.negative, b.negative if b.value.number else b.below_zero)
+    steep = a.steep or b.steep
+    log = a.log + -b.log  # a sum, so that its terms can be cancelled
+    if not steep and (rest := rest_of_sum(a.value, b.value)):  # p / (p + q), often near 1
         log = apply(either_way, -apply(log1p_abs, rest[0] / a.value), log)
-    return from_log(a.value / b.value, log, product.negative, product.steep)
+    return from_log(a.value / b.value, log, sign, steep)
 
 
 def power(a: SignedLog, b: SignedLog) -> SignedLog:
@@ -137,7 +132,8 @@ def exp(a: SignedLog) -> SignedLog:
 
 
 def expit(a: SignedLog) -> SignedLog:
-    return reciprocal(add(number(a.value.tape, 1.0), exp(negative(a))))
+    one = number(a.value.tape, 1.0)
+    return divide(one, add(one, exp(negative(a))))
 
 
 def log(a: SignedLog) -> SignedLog:
@@ -305,7 +301,6 @@ SIGNED_LOGS: dict[Operation, Callable[..., SignedLog]] = {
     np.absolute: absolute,
     np.add: add,
     np.multiply: multiply,
-    np.reciprocal: reciprocal,
     np.divide: divide,
     np.power: power,
     np.maximum: maximum,

@@ -149,7 +149,6 @@ INFINITE: dict[Operation, Callable[..., Truth]] = {
     **dict.fromkeys([np.add, np.multiply], lambda a, b: either(a.infinite, b.infinite)),
     **dict.fromkeys([np.negative, np.absolute], lambda a: a.infinite),
     np.log: lambda a: either(a.infinite, is_zero(a)),
-    np.reciprocal: is_zero,
     np.divide: lambda a, b: either(a.infinite, is_zero(b)),
 }
 # Any other is infinite where it is huge, and either has an infinite operand or may be at a pole.
