@@ -183,7 +183,7 @@ class FloatProgram(Program):
 
     @cached_property
     def _delicate(self) -> set[int]:
-        """The steps that must keep their relative accuracy, which `exp` has from absolute."""
+        """The steps that must keep their relative accuracy. The operand of `exp` need not."""
         magnified = [a for op, operands, _ in self.steps for a in operands[SMOOTH.get(op, 0) :]]
         return self.leading_to(magnified, stops=[np.exp])
 

@@ -1,6 +1,6 @@
 """The range of a function over an interval, allowing for that function's own rounding error.
 
-First come the shapes that a function can have, then NumPy's functions, and then SciPy's.
+First come the functions that only rise or only fall, then NumPy's others, and then SciPy's.
 """
 
 from collections.abc import Callable
@@ -47,7 +47,7 @@ GAMMALN_FINITE = (SMALLEST_NORMAL, 1e305)  # SciPy overflows a little early at b
 J_HEIGHT = 0.83  # of √a |J(a)|, at most: it peaks at 0.8250, for J1
 EXPI_ULPS = 256  # just past 40, SciPy's asymptotic series is cut short
 EXPI_FINITE = 709  # SciPy overflows a little early
-K_FINITE = 1e-300  # and soon under this, for K of any order
+K_FINITE = 1e-300  # soon under this, SciPy takes Bessel's K of any order to be infinite
 FLUSHED = 1e-300  # SciPy may return 0 for anything smaller
 Range = Callable[[Interval], Interval]
 POSITIVE, NEGATIVE = (0, np.inf), (-np.inf, 0)

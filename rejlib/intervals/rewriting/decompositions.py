@@ -207,6 +207,7 @@ class RewritingTape(Tape):
 
 
 def _better(*step: Any) -> Any:
+    """A form of this operation on these operands that loses less, if there is one."""
     match step:
         case np.negative, Node(number=float(number), tape=tape):
             return tape.node_for(-number)
