@@ -3,7 +3,7 @@
 import numpy as np
 
 from rejlib.bounds.cells import MAX_VARIABLES, Cells
-from rejlib.densities.contract import FAINT, Spread
+from rejlib.densities.density import FAINT, Spread
 from rejlib.space import Boxes, Space
 
 POINTS = 1_024  # of each of the three kinds

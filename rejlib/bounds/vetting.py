@@ -12,7 +12,7 @@ from rejlib.bounds.ends.of_target import MAX_LOST, find_gaps
 from rejlib.bounds.line import OnLine
 from rejlib.bounds.mass import ROUGH, tightened
 from rejlib.bounds.pairs import Pair
-from rejlib.densities.contract import differ
+from rejlib.densities.density import differ
 from rejlib.densities.proposal import PILOT_DRAWS
 from rejlib.errors import BoundError, DensityError, ProofError
 from rejlib.space import Space

@@ -1,14 +1,12 @@
 """From what users pass, a function or a distribution and perhaps a domain, to a `Density`."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rejlib.densities import contract
 from rejlib.densities.density import Density, Opaque, Traced
 from rejlib.densities.distributions import Distribution, is_distribution
 from rejlib.densities.function import MOST_LISTED, Convention, Function
@@ -101,7 +99,7 @@ def as_density(
     called: Any = given.log_density if given else source.given
     function = Function(called, space, probes, convention)
     density = _density(function, source, tracing)
-    plainer = not given and contract.for_plain_numbers(function, getattr(density, "trace", None))
+    plainer = not given and function.for_plain_numbers(getattr(density, "trace", None))
     return _density(plainer, source, tracing) if plainer else density
 
 
@@ -110,11 +108,11 @@ def _density(function: Function, source: Source, tracing: Tracing) -> Density:
     if tracing != "never":
         try:
             formula = given.formula(space) if given and given.from_scipy else None
-            return Traced(function.traced(formula), function, space, source.is_log, given)
+            return Traced(function.traced(formula), function, source.is_log, given)
         except ProofError:
             if tracing == "always" and space.count > MOST_LISTED:
                 raise
-    return Opaque(function, space, source.is_log, given)
+    return Opaque(function, source.is_log, given)
 
 
 def as_target(
@@ -129,7 +127,10 @@ def as_target(
         return as_density(source, space, tracing, probes)
     try:
         target = as_density(source, space, tracing, probes)
-        if not _counts(target, tracing):
+        traced = getattr(target, "trace", None)
+        if tracing == "never":  # then one is made only to see this
+            traced = target.function.trace_if_possible()
+        if not (traced and traced.counts):
             return target
     except (TypeError, IndexError) as error:  # as math.factorial and w[x] raise, on fractions
         try:
@@ -142,11 +143,3 @@ def as_target(
         "pmf of x, or uses x as an index. Pass discrete=True (or one flag for each variable); or "
         "discrete=False if x really is continuous."
     )
-
-
-def _counts(target: Density, tracing: Tracing) -> bool:
-    """Whether its trace shows a function of integers. One is made for the asking."""
-    if tracing == "never":
-        with suppress(ProofError, ValueError):
-            return target.function.traced().counts
-    return isinstance(target, Traced) and target.trace.counts

@@ -1,21 +1,30 @@
-"""A log-density on a space: traced if it can be, listed on integers, or else only called."""
+"""A log-density on a space: traced if it can be, listed on integers, or else only called.
+
+The density is what the user's function gives for one point alone, and there are three ways to end
+up sampling something else. The function may treat a point differently in a batch; a trace of it
+may be unfaithful; or it may change after the sampler is made. Each is looked for here.
+"""
 
 import copy
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rejlib.arrays import FloatArray
-from rejlib.densities import contract
+from rejlib.arrays import BoolArray, FloatArray
 from rejlib.densities.distributions import Distribution
-from rejlib.densities.function import Function
-from rejlib.errors import DensityError, show
+from rejlib.densities.function import MOST_LISTED, TOLERANCE, Function, beside
+from rejlib.errors import OTHER_WAYS, DensityError, Unfaithful, show
 from rejlib.intervals import Formula, Trace
 from rejlib.space import Boxes, Space
 
+RELATIVE_TOLERANCE = 1e-6  # of the log-density itself, which may have been summed in float32
+FAINT = 25  # a value this far under the peak, in logs, may be nothing but rounding error
+NUDGES = np.array([[-1e-14], [1e-14]])  # of x: more than a function's first steps would round it
+LOG_SLIGHT = np.log(1e-7)  # of the heaviest point's mass: a smaller difference is not minded
+EARLY = 32  # points of a spread that are compared before those beside the trace's constants
 REMEMBERED = 8  # values of an untraced function, by which to tell whether it has changed
 BIG_INTEGER = 4096  # Python's exact arithmetic, as in math.factorial, crawls on larger ones
 COMPARING_SECONDS = 0.05  # a function that takes longer is compared at fewer points
@@ -24,13 +33,43 @@ SAME = 1e-12  # two ways of computing a value may differ by this share of it
 OVERFLOWS = (OverflowError, FloatingPointError)
 
 
+class Spread(NamedTuple):
+    """Points at which to compare, in such an order that the first few stand for them all."""
+
+    x: NDArray[Any]
+    log_volume: FloatArray  # that each stands for
+    is_faint: BoolArray  # whether it is in a box to which the trace gives no mass to speak of
+
+    def chosen(self, which: Any) -> "Spread":
+        return Spread(*[field[which] for field in self])
+
+    def beside(self, numbers: list[float], space: Space) -> "Spread":
+        """The same, and early on some points that are beside these numbers."""
+        if not len(self.x):
+            return self
+        x = beside(self.x[self.is_faint.argmin()], numbers, space, MOST_LISTED)
+        _, log_volume, is_faint = self.chosen(np.full(len(x), self.is_faint.argmin()))
+        fields: Any = zip(self, (x, log_volume + LOG_SLIGHT / 2, is_faint), strict=True)
+        return Spread(*[np.concatenate([a[:EARLY], b, a[EARLY:]]) for a, b in fields])
+
+
+@np.errstate(all="ignore")
+def as_logs(values: Any, is_log: bool) -> FloatArray:
+    return np.asarray(values) if is_log else np.log(values)
+
+
+@np.errstate(all="ignore")
+def differ(a: FloatArray, b: FloatArray) -> BoolArray:
+    """Where two log-densities disagree. NaN agrees only with NaN."""
+    close = np.abs(a - b) <= TOLERANCE + RELATIVE_TOLERANCE * np.minimum(np.abs(a), np.abs(b))
+    return ~(close | (a == b) | np.isnan(a) & np.isnan(b))
+
+
 class Density(ABC):
     """What a target or a proposal is to the rest of the package. It never changes."""
 
-    def __init__(
-        self, function: Function, space: Space, is_log: bool, distribution: Distribution | None
-    ) -> None:
-        self.function, self.space, self.is_log = function, space, is_log
+    def __init__(self, function: Function, is_log: bool, distribution: Distribution | None) -> None:
+        self.function, self.space, self.is_log = function, function.space, is_log
         self.distribution = distribution
         self._is_scipys = bool(distribution and distribution.from_scipy)
 
@@ -39,7 +78,7 @@ class Density(ABC):
         """The log-density at points of the space: NaN where the density is NaN or negative."""
 
     @abstractmethod
-    def confirmed(self, spread: contract.Spread) -> "Density":
+    def confirmed(self, spread: Spread) -> "Density":
         """The density, having been held to its contract at these points."""
 
     def recheck(self) -> None:  # noqa: B027
@@ -95,6 +134,24 @@ class Density(ABC):
         negative = value <= 0 and not self.is_log  # a zero here is one that underflowed
         return "is negative" if negative else "is infinite" if value == np.inf else "is NaN"
 
+    def _check_alone(self, x: NDArray[Any], values: FloatArray) -> None:
+        """Check a batch's highest value, which is where the mass is, and its last."""
+        if self._is_scipys or not self.function.convention.batch or len(x) < 2:
+            return
+        places = np.array([values.argmax(), len(x) - 1])  # argmax finds any NaN too
+        alone = self.function.alone(x[places])
+        if (alone == values[places]).all():
+            return
+        logs = as_logs([values[places], alone], self.is_log)
+        matters = ~(logs.max(axis=0) < logs[0, 0] - FAINT)
+        for i in np.flatnonzero(differ(*logs) & matters)[:1]:
+            raise DensityError(
+                f"At x = {show(x[places[i]])} the density is {values[places[i]]:.9g} within an "
+                f"array but {alone[i]:.9g} alone: its value depends on the other points, or on "
+                "chance. Remove any sum, mean or max over x, as a density need not be normalised; "
+                "keep the points in order; and give np.vectorize otypes=[float]."
+            )
+
 
 class Traced(Density):
     """A density whose formula is known, so that it can be bounded, and never overflows."""
@@ -113,28 +170,58 @@ class Traced(Density):
         logs = self.formula(x, self.careful)
         if self._jumps and (self.has_parameters or self.space.has_integers):
             own = self.log_trace.replay(x)
-            if len(odd := np.flatnonzero(contract.differ(own, logs))):
+            if len(odd := np.flatnonzero(differ(own, logs))):
                 logs[odd] = np.where(self.formula.allows(x[odd], own[odd]), own[odd], logs[odd])
         return logs
 
-    def confirmed(self, spread: contract.Spread, ours: Density | None = None) -> Density:
+    def confirmed(self, spread: Spread, ours: Density | None = None) -> Density:
         """`ours` is what sampling uses, if that is not quite this."""
         function, ours = self.function, ours or self
         spread = spread.beside(self.trace.numbers, self.space)
         if self.space.has_integers and not function.convention.batch:
             largest = np.abs(self.space.columns(spread.x)[self.space.discrete]).max(axis=0)
             used = np.where(spread.is_faint, -np.inf, ours(spread.x))
-            has_mass = used > used.max(initial=-np.inf) - contract.FAINT
+            has_mass = used > used.max(initial=-np.inf) - FAINT
             spread = spread.chosen((largest <= BIG_INTEGER) | has_mass)
         values = function(spread.x, COMPARING_SECONDS, alone=self.trace.forked)
         spread = spread.chosen(slice(len(values)))
         if self._is_scipys:  # whose own tails may be lost
             spread, values = spread.chosen(np.isfinite(values)), values[np.isfinite(values)]
-        elif not self.trace.forked:
-            usual = ~spread.is_faint
-            contract.check_alone(function, spread.x[usual], values[usual], self.is_log)
-        contract.check_trace(ours, self.trace, self.space, spread, values, self.is_log)
+        if not self.trace.forked:
+            self._check_alone(spread.x[~spread.is_faint], values[~spread.is_faint])
+        self._compare(ours, spread, values)
         return self
+
+    @np.errstate(all="ignore")
+    def _compare(self, ours: Density, spread: Spread, values: FloatArray) -> None:
+        """Check that the log-density that sampling uses is that of the function's own `values`."""
+        actual, space = as_logs(values, self.is_log), self.space
+        seen = np.where(actual < np.inf, actual, -np.inf) + spread.log_volume
+        heaviest = seen[~spread.is_faint].max(initial=-np.inf)
+        matters = ~spread.is_faint | (seen > heaviest + LOG_SLIGHT)
+        x, log_volume, _ = spread.chosen(matters)
+        values, actual, used = values[matters], actual[matters], ours(x)
+        if not len(odd := np.flatnonzero(differ(actual, used))):
+            return
+        top = (used + log_volume)[used < np.inf].max(initial=-np.inf)
+        larger = np.fmax(actual, used)[odd]
+        smaller = np.fmax(np.minimum(actual, used), -np.inf)[odd]
+        log_error = larger + np.log(np.fmin(-np.expm1(smaller - larger), 1)) + log_volume[odd]
+        odd = odd[np.argsort(-log_error)[: np.count_nonzero(log_error > top + LOG_SLIGHT)]]
+        odd = odd[~self.knows_better(x[odd], values[odd], used[odd])]
+        for nudge in NUDGES * ~space.discrete:  # at a pole or a jump, f hangs on x's last digits
+            nudged = space.points((space.columns(x[odd]).T * (1 + nudge)).T)
+            odd = odd[~differ(ours(nudged), used[odd])]
+        for i in odd[:1]:
+            raise _unfaithful(x[i], values[i], used[i] if self.is_log else np.exp(used[i]))
+
+    def knows_better(self, x: NDArray[Any], values: FloatArray, used: FloatArray) -> BoolArray:
+        """Where the function's `values` are not to be believed, as ``x**199 * exp(-x)`` overflows.
+
+        That is only granted if the trace too goes wrong when it is replayed in floats.
+        """
+        goes_wrong = differ(self.log_trace.replay(x), used) | np.isnan(values)  # `math` raises
+        return self.trace.strained(x) & goes_wrong
 
     def on(self, space: Space) -> Density:
         formula = Formula(self.log_trace, positive=space.is_positive)
@@ -145,10 +232,19 @@ class Traced(Density):
         (traced,) = self.trace.replay(point)
         if self.function and not self._is_scipys:
             (value,) = self.function.alone(point)
-            actual, used = contract.as_logs(np.array([value, traced]), self.is_log)
+            actual, used = as_logs([value, traced], self.is_log)
             if np.isfinite(actual) and not used < np.inf:
-                raise contract.unfaithful(point[0], value, traced)
+                raise _unfaithful(point[0], value, traced)
         return self._describe(traced)
+
+
+def _unfaithful(x: Any, value: float, traced_value: float) -> Unfaithful:
+    return Unfaithful(
+        f"The function gives {value:.9g} at x = {show(x, 9)}, but {traced_value:.9g} when it is "
+        "traced. Its value must depend only on x: not on the other points, on the type of x, or "
+        f"on chance.\n{OTHER_WAYS}",
+        x,
+    )
 
 
 class Listed(Density):
@@ -158,18 +254,18 @@ class Listed(Density):
     """
 
     def __init__(self, rest: Density, box: Boxes) -> None:
-        super().__init__(rest.function, rest.space, rest.is_log, rest.distribution)
-        self.box, self.rest = box, rest
+        super().__init__(rest.function, rest.is_log, rest.distribution)
+        self.box, self.rest, self.space = box, rest, rest.space
         self._counts = self.space.width(box)[:, 0].astype(int).tolist()
         self.columns = np.indices(self._counts).reshape(self.space.d, -1) + box.lower
         x = self.space.points(self.columns)
         values = _tabulated(rest, x)
-        self.logs = contract.as_logs(values, self.is_log).copy()
-        contract.check_alone(rest.function, x, values, self.is_log)
+        self.logs = as_logs(values, self.is_log).copy()
+        self._check_alone(x, values)
         odd = np.flatnonzero(~(np.abs(self.logs) < (np.inf if self.is_log else LOG_RANGE)))
         if isinstance(rest, Traced) and len(odd):
             used = rest(x[odd])
-            is_better = contract.beyond_floats(rest.trace, x[odd], values[odd], used, self.is_log)
+            is_better = rest.knows_better(x[odd], values[odd], used)
             is_better |= np.isnan(values[odd]) & np.isnan(rest.trace.replay(x[odd]))  # 0 * log 0
             self.logs[odd] = np.where(is_better | self._is_scipys, used, self.logs[odd])
         for i in odd[~(self.logs[odd] < np.inf)][:1]:
@@ -187,7 +283,7 @@ class Listed(Density):
     def is_complete(self) -> bool:
         return len(self.logs) == self.space.count
 
-    def confirmed(self, spread: contract.Spread) -> Density:
+    def confirmed(self, spread: Spread) -> Density:
         if isinstance(self.rest, Traced) and not self.is_complete:
             self.rest.confirmed(spread, self)
         return self
@@ -199,12 +295,10 @@ class Listed(Density):
 def _tabulated(density: Density, x: NDArray[Any]) -> FloatArray:
     """The function's values. What it gives for an array of integers, the trace must confirm."""
     function = density.function
-    if (
-        not isinstance(density, Traced)
-        or function.convention.batch
-        or function.on_arrays is function
-    ):
-        return function(x, alone=isinstance(density, Traced) and density.trace.forked)
+    if not isinstance(density, Traced):
+        return function(x)
+    if function.convention.batch or function.on_arrays is function:
+        return function(x, alone=density.trace.forked)
     values, replayed = function.on_arrays(x).copy(), density.trace.replay(x)
     if len(unsure := np.flatnonzero(~(np.abs(values - replayed) <= SAME * np.abs(replayed)))):
         values[unsure] = function(x[unsure])
@@ -217,15 +311,15 @@ class Opaque(Density):
     bulk: Boxes | None = None  # outside it, a value that is no density is taken for overflow: 0
     remembered: tuple[NDArray[Any], FloatArray] | None = None
 
-    def __init__(self, function: Function, space: Space, *arguments: Any) -> None:
-        if space.has_integers and not function.convention.batch:
+    def __init__(self, function: Function, *arguments: Any) -> None:
+        super().__init__(function, *arguments)
+        if (space := self.space).has_integers and not function.convention.batch:
             ends = np.abs([space.lower, space.upper])
             furthest = BIG_INTEGER + np.where(ends < np.inf, ends, 0).max(axis=0)
-            space = replace(space, furthest=np.where(space.discrete, furthest, space.furthest))
-        super().__init__(function, space, *arguments)
+            self.space = replace(space, furthest=np.where(space.discrete, furthest, space.furthest))
 
     def __call__(self, x: NDArray[Any]) -> FloatArray:
-        logs = contract.as_logs(self._values(x), self.is_log)
+        logs = as_logs(self._values(x), self.is_log)
         if self.bulk and not logs.max(initial=0) < np.inf:
             columns = self.space.columns(x)
             far = ((columns < self.bulk.lower) | (columns > self.bulk.upper)).any(axis=0)
@@ -239,20 +333,28 @@ class Opaque(Density):
                 return chance
         return super().share_of(x, log_envelope)
 
-    def confirmed(self, spread: contract.Spread) -> Density:
+    def confirmed(self, spread: Spread) -> Density:
         x = spread.x[~spread.is_faint][: 4 * REMEMBERED]
         x = x[np.argsort(-self._values(x))[:REMEMBERED]]
         return self.changed(remembered=(x, self._values(x)))
 
     def recheck(self) -> None:
-        if self.remembered:
-            contract.check_unchanged(self.function, *self.remembered, self.is_log)
+        if not self.remembered:
+            return
+        x, values = self.remembered
+        if ((now := self.function(x)) == values).all():
+            return
+        for i in np.flatnonzero(differ(*as_logs([now, values], self.is_log)))[:1]:
+            raise ValueError(
+                f"The density has changed since the sampler was made: at x = {show(x[i])} it was "
+                f"{values[i]:.9g} and is now {now[i]:.9g}. Make a new sampler. A lambda made in a "
+                "loop sees the loop's last value, unless it keeps its own: `lambda x, kT=kT: ...`."
+            )
 
     def overflows_at(self, x: Any) -> bool:
         return isinstance(self.function.error_at(x), OVERFLOWS)
 
     def _values(self, x: NDArray[Any]) -> FloatArray:
         values = self.function(x)
-        if not self._is_scipys:
-            contract.check_alone(self.function, x, values, self.is_log)
+        self._check_alone(x, values)
         return values

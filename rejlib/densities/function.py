@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejlib.arrays import PLAIN_NUMBERS, FloatArray, refuse_units_and_masks
+from rejlib.errors import ProofError
 from rejlib.intervals import Trace, trace
 from rejlib.space import Space
 
@@ -19,6 +20,9 @@ LEAST_CALLS = 14  # points at which even the slowest function is tried, when tim
 MOST_LISTED = 100_000  # integers at which a function is simply called
 ONE_BY_ONE = 30  # times dearer than a point in an array, at least
 CLOCK_TICK = 1e-6  # a shorter time means nothing
+TOLERANCE = 1e-4  # on the log-density: above float32's rounding, and below what draws could show
+MOST_NUMBERS, SIDES = 32, (1 - 1e-7, 1 + 1e-7)  # of a trace's constants, which are looked beside
+PLAIN_SECONDS = 0.005  # that are spent on trying plain numbers there
 ONE_VALUE_EACH = (
     "It must give one value for each x: for one point, for an array of points, or in d variables "
     "for d arguments or for rows of shape (n, d). For a likelihood, is a .sum() missing? "
@@ -86,6 +90,37 @@ class Function:
         batch, shape, unpack, _, plain = self.convention
         function, whole = formula or self.source, self._discrete
         return trace(function, shape, batch=batch, unpack=unpack, integer=whole, plain=plain)
+
+    def trace_if_possible(self) -> Trace | None:
+        try:
+            return self.traced()
+        except (ProofError, ValueError):
+            return None
+
+    def for_plain_numbers(self, traced: Trace | None) -> "Function | None":
+        """The function as called on plain numbers, if it then means something else: that counts.
+
+        After ``p = x``, ``p *= x`` changes x too only in an array; and True + True is 1 only in
+        NumPy. But ``~(x > 1)`` is written for NumPy's truth values, so it is given NumPy's numbers.
+        """
+        if self.convention.event_shape and not self.convention.unpack:
+            return None
+        x, plain = self.probes, self.called(batch=False, integers=True, plain=True)
+        if not traced or (traced.uses(np.invert) and not plain.trace_if_possible()):
+            plain = self.called(batch=False)
+        if traced:
+            can_crawl = traced.counts or traced.uses(np.power)  # on Python's ints, if large
+            largest = MOST_LISTED if can_crawl else np.inf
+            x = np.concatenate([x, beside(x[0], traced.numbers, self.space, largest)])
+        theirs = plain(x, PLAIN_SECONDS)
+        if not np.isnan(theirs).all() and traced and traced.minds_type:
+            return plain
+        if np.isnan(self(x[:1])[0]) and not np.isnan(theirs[0]):
+            return plain  # pandas skips a NaN, but not an array of them
+        if traced and np.allclose(theirs, traced.replay(x[: len(theirs)]), TOLERANCE, 0, True):
+            return None  # the usual case, found without calling it on one array after another
+        ours = self.alone(x[: len(theirs)])
+        return plain if (np.abs(theirs - ours) > TOLERANCE * np.abs(ours)).any() else None
 
     @np.errstate(all="ignore")
     def _together(self, x: NDArray[Any]) -> FloatArray:
@@ -165,6 +200,18 @@ class Function:
             are_plain = [a.ndim == 1 and (a.dtype == int or convention.plain) for a in arguments]
             arguments = [a.tolist() if p else a for a, p in zip(arguments, are_plain, strict=True)]
         return zip(*arguments, strict=True)
+
+
+def beside(point: Any, numbers: list[float], space: Space, largest: float) -> NDArray[Any]:
+    """Copies of a point, each moved along one axis to just before or after one of the numbers."""
+    places = np.multiply.outer(numbers[:MOST_NUMBERS], SIDES).ravel()
+    is_whole, whole = space.discrete[:, None], places.round() + np.resize([-1, 1], len(places))
+    places = np.where(is_whole, whole, places)
+    is_inside = (space.covered.lower < places) & (places < space.covered.upper)
+    axis, place = np.nonzero(is_inside & ~(is_whole & (np.abs(places) > largest)))
+    x = np.full((len(axis), *np.shape(point)), point)
+    space.columns(x)[axis, np.arange(len(axis))] = places[axis, place]
+    return x
 
 
 def _conventions(function: Callable[..., Any], space: Space) -> list[Convention]:

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from rejlib.arrays import PLAIN_NUMBERS, BoolArray, FloatArray, refuse_units_and_masks
 from rejlib.densities.arguments import Source, as_density, as_target, target_space
-from rejlib.densities.contract import as_logs, differ
-from rejlib.densities.density import Traced
+from rejlib.densities.density import Traced, as_logs, differ
 from rejlib.densities.function import Function
 from rejlib.errors import ProofError, show
 from rejlib.intervals import follow
