@@ -12,8 +12,7 @@ from rejlib.bounds.cells import MAX_VARIABLES, Cells
 from rejlib.bounds.choice import can_prove, listed, refuse_many_variables
 from rejlib.bounds.spread import shuffled, spread_over
 from rejlib.densities.arguments import Source, Tracing, as_density, as_target, target_space
-from rejlib.densities.density import Spread
-from rejlib.densities.density import Opaque
+from rejlib.densities.density import Opaque, Spread
 from rejlib.densities.proposal import Proposal
 from rejlib.errors import BoundError, show
 from rejlib.space import Space

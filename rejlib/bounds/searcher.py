@@ -15,8 +15,7 @@ from rejlib.arrays import BoolArray, FloatArray
 from rejlib.bounds.boxes import InBoxes
 from rejlib.bounds.cells import INFINITE, Cells, Encloser, log_total
 from rejlib.bounds.climbing import towards_peak
-from rejlib.densities.density import FAINT
-from rejlib.densities.density import Density, Opaque
+from rejlib.densities.density import FAINT, Density, Opaque
 from rejlib.errors import DensityError
 from rejlib.intervals import Enclosure, Interval
 from rejlib.space import Boxes

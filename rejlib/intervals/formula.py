@@ -10,11 +10,18 @@ import numpy as np
 from rejlib.arrays import FloatArray
 from rejlib.intervals.enclosing.interval import LOG_ZERO, Interval
 from rejlib.intervals.enclosing.mean_value import Enclosure, IntervalProgram
-from rejlib.intervals.incomplete import beta_log_odds, gamma_log_odds
-from rejlib.intervals.primitives import columns, either_way, log1p_abs, log_sum, total
+from rejlib.intervals.primitives import (
+    beta_log_odds,
+    columns,
+    either_way,
+    gamma_log_odds,
+    log1p_abs,
+    log_sum,
+    total,
+)
 from rejlib.intervals.rewriting import rewrite
-from rejlib.intervals.rewriting.signed_log import plain
-from rejlib.intervals.rewriting.terms import difference
+from rejlib.intervals.rewriting.logs import plain
+from rejlib.intervals.rewriting.sums import difference
 from rejlib.intervals.tape import Node, Operation, Program, Step, Tape, on_floats
 from rejlib.intervals.tracing.trace import Trace
 

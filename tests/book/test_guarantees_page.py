@@ -11,7 +11,7 @@ from rejlib.bounds import cells, choice, line, pairs, slabs, spread, vetting
 from rejlib.bounds.ends import of_target
 from rejlib.densities import density, function
 from rejlib.envelopes import automatic, envelope
-from rejlib.intervals.enclosing import monotone, ranges
+from rejlib.intervals.enclosing import ranges
 from rejlib.intervals.tracing import paths, recording
 from rejlib.truncnorm import methods
 
@@ -46,8 +46,8 @@ def power(number):
         f"{recording.MAX_STEPS:,} steps, {paths.MAX_PATHS} paths",
         f"{recording.MAX_COST / 1e6:g} million operations",
         f"hyperbolic functions | {ranges.NUMPY_ULPS} |",
-        f"L is allowed ${power(monotone.ODDS_ERROR)}",
-        f"shapes from ${power(monotone.LEAST_SHAPE)}",
+        f"L is allowed ${power(ranges.ODDS_ERROR)}",
+        f"shapes from ${power(ranges.LEAST_SHAPE)}",
         f"{methods.MOST_ENVELOPES} distinct",
     ],
 )

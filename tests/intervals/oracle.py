@@ -12,7 +12,7 @@ import mpmath as mp
 import numpy as np
 from scipy import special
 
-from rejlib.intervals import incomplete, primitives
+from rejlib.intervals import primitives
 from rejlib.intervals.tape import constant
 
 UNDEFINED, NO_CLAIM = None, mp.nan
@@ -347,9 +347,9 @@ PRIMITIVES = {
     primitives.log1p_ratio: on(-1, mp.inf, lambda a: log1p(a) / a if a else 1),
     primitives.line_less_exp: lambda a, w: a * w - exp(w),
     primitives.lambert_w: lambda a: mp.lambertw(a).real if a >= -1 / mp.e else UNDEFINED,
-    incomplete.log_exp1e: on(0, mp.inf, tame(log_exp1e)),
-    incomplete.gamma_log_odds: gamma_log_odds,
-    incomplete.beta_log_odds: beta_log_odds,
+    primitives.log_exp1e: on(0, mp.inf, tame(log_exp1e)),
+    primitives.gamma_log_odds: gamma_log_odds,
+    primitives.beta_log_odds: beta_log_odds,
     primitives.log_i0: on(0, mp.inf, lambda a: mp.log(mp.besseli(0, a))),
     primitives.log_kve: lambda a, order: kv(order, a) and mp.log(kv(order, a) * exp(a)),
     primitives.log_iv_reduced: lambda a, order: mp.log(mp.hyp0f1(mp.mpf(order) + 1, a * a / 4)),

@@ -9,7 +9,7 @@ from intervals.checking import faults, findings, on_cells
 from intervals.oracle import FUNCTIONS, NAN_AWARE
 from scipy import special
 
-from rejlib.intervals import Formula, incomplete, primitives, trace
+from rejlib.intervals import Formula, primitives, trace
 from rejlib.intervals.rewriting.decompositions import DECOMPOSITIONS, FROM_ZERO
 from rejlib.intervals.rewriting.logs import SIGNED_LOGS
 from rejlib.intervals.tracing.tracer import NAMESAKES
@@ -70,7 +70,7 @@ def value_and_log_faults(function, rng, n, positive=False, check=faults):
 
 
 def test_nothing_that_can_be_traced_goes_untested():
-    ours = primitives.__name__, incomplete.__name__
+    ours = primitives.__name__, primitives.__name__
     traced = {*DECOMPOSITIONS, *SIGNED_LOGS, *NAMESAKES, np.interp}
     assert {f for f in traced if getattr(f, "__module__", "") not in ours} == set(OPERATIONS)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import rejlib.intervals
 
 ROOT = Path(rejlib.intervals.__file__).parent
-ORDER = ["formula", "tracing", "rewriting", "enclosing", "tape", "incomplete", "primitives"]
+ORDER = ["formula", "tracing", "rewriting", "enclosing", "tape", "primitives"]
 
 
 def imports():

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from rejlib.intervals import incomplete, primitives
+from rejlib.intervals import primitives
 from rejlib.intervals.enclosing import ranges
 from rejlib.intervals.enclosing.interval import (
     HALF,
@@ -29,9 +29,10 @@ from rejlib.intervals.enclosing.interval import (
     outward,
     where,
 )
-from rejlib.intervals.enclosing.monotone import BETA, GAMMA
 from rejlib.intervals.enclosing.ranges import (
     ABSOLUTE,
+    BETA,
+    GAMMA,
     NEGATIVE,
     POSITIVE,
     ULPS,
@@ -106,7 +107,7 @@ MONOTONE: dict[Monotone, Callable[..., Interval]] = {
     ranges.log_iv_reduced: ranges.log_iv_reduced_slope,
     ranges.log_kve: ranges.log_kve_slope,
     ranges.expi: lambda v, a: exp(a) / a,
-    Monotone(incomplete.log_exp1e, ULPS, ABSOLUTE, falls=True, domain=POSITIVE): (
+    Monotone(primitives.log_exp1e, ULPS, ABSOLUTE, falls=True, domain=POSITIVE): (
         lambda v, a: ONE - exp(-v) / a
     ),
     ranges.lambert_w: lambda v, a: exp(-v) / (ONE + v),

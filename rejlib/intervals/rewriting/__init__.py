@@ -1,17 +1,20 @@
 """Stage two: put the record in a small vocabulary, in which nothing overflows.
 
-`decompositions` makes the vocabulary small. `logs` gives each value a `signed_log`. Then `terms`
-are cancelled, and `sums` over data are regrouped.
+`decompositions` makes the vocabulary small. `logs` gives each value a sign and a logarithm. Then
+`sums` are regrouped.
 """
 
 from scipy import special
 
 from rejlib.intervals.primitives import total
 from rejlib.intervals.rewriting.decompositions import decomposed
-from rejlib.intervals.rewriting.logs import signed_log_of
-from rejlib.intervals.rewriting.signed_log import SignedLog
-from rejlib.intervals.rewriting.sums import in_short_rows, with_factors_outside
-from rejlib.intervals.rewriting.terms import improved, with_gammas_paired
+from rejlib.intervals.rewriting.logs import SignedLog, signed_log_of
+from rejlib.intervals.rewriting.sums import (
+    improved,
+    in_short_rows,
+    with_factors_outside,
+    with_gammas_paired,
+)
 from rejlib.intervals.tape import Node, Program
 
 # Each pass, and the operation that gives it work. Regrouping a sum brings more gammas together.

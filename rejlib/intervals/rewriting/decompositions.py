@@ -12,9 +12,17 @@ import numpy as np
 from scipy import special
 
 from rejlib.intervals.enclosing.interval import HUGE
-from rejlib.intervals.incomplete import beta_log_odds, gamma_log_odds, log_exp1e
-from rejlib.intervals.primitives import log_erfcx, log_i0, log_iv_reduced, log_kve, python_round
-from rejlib.intervals.rewriting.terms import rest_of_sum
+from rejlib.intervals.primitives import (
+    beta_log_odds,
+    gamma_log_odds,
+    log_erfcx,
+    log_exp1e,
+    log_i0,
+    log_iv_reduced,
+    log_kve,
+    python_round,
+)
+from rejlib.intervals.rewriting.sums import rest_of_sum
 from rejlib.intervals.tape import Node, Operation, Program, Tape, apply
 
 # Nearer zero than these, a form with no 0/0 agrees to within 1e-20.

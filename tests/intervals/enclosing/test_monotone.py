@@ -9,9 +9,9 @@ import pytest
 from intervals.oracle import exact
 from scipy import special
 
-from rejlib.intervals import Interval, incomplete, primitives
+from rejlib.intervals import Interval, primitives
 from rejlib.intervals.enclosing.interval import ONE, exactly
-from rejlib.intervals.enclosing.monotone import BETA, GAMMA, LEAST_SHAPE
+from rejlib.intervals.enclosing.ranges import BETA, GAMMA, LEAST_SHAPE
 from rejlib.intervals.enclosing.rules import RULES
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # Formula silences these
@@ -57,7 +57,7 @@ def test_log_odds_use_little_of_their_allowance(family):
     [
         (special.ndtri, [*np.geomspace(1e-320, 0.4, 60), *(1 - np.geomspace(1e-16, 0.4, 30))]),
         (special.expi, [*np.geomspace(1e-300, 1, 20), *np.linspace(0.1, 60, 200), 0.3725074, 708]),
-        (incomplete.log_exp1e, [*np.geomspace(1e-320, 1e308, 60), *np.geomspace(0.1, 900, 200)]),
+        (primitives.log_exp1e, [*np.geomspace(1e-320, 1e308, 60), *np.geomspace(0.1, 900, 200)]),
         (primitives.lambert_w, np.geomspace(1e-300, 1e308, 200)),
         (primitives.lambert_w, [*np.geomspace(1e-13, 9, 99) - 1 / np.e, -1e-300]),
     ],

@@ -11,7 +11,7 @@ from intervals.checking import LEAST_JUDGED
 from intervals.oracle import EXACT, QUICK, THOROUGH, UNDEFINED, exact, holds, within
 from scipy import special
 
-from rejlib.intervals import Interval, incomplete, primitives
+from rejlib.intervals import Interval, primitives
 from rejlib.intervals.enclosing import ranges
 from rejlib.intervals.enclosing.interval import ONE, ZERO, exactly, intersection
 from rejlib.intervals.enclosing.rules import RULES, Rule
@@ -23,11 +23,11 @@ STRUCTURAL = {primitives.columns, primitives.either_way, primitives.total}  # te
 OPERATIONS = [operation for operation in RULES if operation not in STRUCTURAL]
 LOGICAL = (np.logical_and, np.logical_or, np.logical_xor)
 SLOW_IN_MPMATH = (primitives.log_i0, primitives.log_iv_reduced, primitives.log_kve)
-LOG_ODDS = {incomplete.gamma_log_odds: 2, incomplete.beta_log_odds: 3}  # and their operands
+LOG_ODDS = {primitives.gamma_log_odds: 2, primitives.beta_log_odds: 3}  # and their operands
 DOMAINS = {  # where the log channel promises that the operand lies
     np.arcsin: (-1, 1),
     **dict.fromkeys([np.sqrt, np.power, primitives.log1mexp, *SLOW_IN_MPMATH], (0, np.inf)),
-    **dict.fromkeys([special.expi, incomplete.log_exp1e], (0, np.inf)),
+    **dict.fromkeys([special.expi, primitives.log_exp1e], (0, np.inf)),
     special.ndtri: (0, 1),
     primitives.log1p_ratio: (-1, np.inf),
 }
