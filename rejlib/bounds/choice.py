@@ -8,7 +8,7 @@ import numpy as np
 from rejlib.bounds.boxes import QUICK, InBoxes
 from rejlib.bounds.cells import MAX_VARIABLES, Cells, Encloser
 from rejlib.bounds.line import OnLine, SparinglyOnLine
-from rejlib.bounds.mass import ROUGH, tightened
+from rejlib.bounds.mass import tightened
 from rejlib.bounds.prover import Lister, Prover
 from rejlib.bounds.searcher import Searcher
 from rejlib.bounds.spread import spread_over
@@ -97,7 +97,7 @@ def listed(target: Density) -> Density:
         return Listed(target, space.covered) if can_list_all else target
     bulk = None
     try:
-        cells = tightened(encloser_for(target), goal=ROUGH, lenient=True)
+        cells = tightened(encloser_for(target), rough=True)
         bulk = _bulk(cells, space)
         result = Listed(target, _widened(bulk, space, MARGIN)) if bulk else target
         result.confirmed(spread_over(cells, space))

@@ -6,7 +6,7 @@ import numpy as np
 
 from rejlib.arrays import BoolArray, FloatArray, IndexArray
 from rejlib.bounds.boxes import QUICK, InBoxes
-from rejlib.bounds.cells import INFINITE, Cells, Encloser, log_total
+from rejlib.bounds.cells import INFINITE, Cells, Encloser
 from rejlib.bounds.climbing import climbed
 from rejlib.bounds.ends import of_target
 from rejlib.bounds.ends.of_ratio import Profile
@@ -84,23 +84,17 @@ class SparinglyOnLine(InBoxes):
                 left_out |= way * (lower[0] + upper[0]) > 2 * way * edge
         trends += of_target.tails(cells.chosen(~left_out), encloser, log_mass)
 
-        runs = np.diff(swamped & ~left_out, prepend=False, append=False).nonzero()[0].reshape(-1, 2)
-        points = []
-        for start, stop in runs:
-            run = Boxes(lower[:, [start]], upper[:, [stop - 1]])
-            log_area = log_total(area[start:stop])
-            if log_area <= log_mass + np.log(UNLISTED):
-                continue
-            left_out[start:stop] = True
-            may_be_pole = log_area == np.inf and not space.has_integers
-            if may_be_pole and _is_point(run, cells, space, log_mass):
-                points.append(run)
-            else:
-                trends.append(of_target.Trend(run, np.array([log_area])))
-        if points:
-            poles = Boxes(*np.concatenate(points, axis=-1))
-            trends.append(of_target.poles(poles, encloser, log_mass))
-        return trends, left_out
+        swamped = swamped & ~left_out
+        start, stop = np.diff(swamped, prepend=False, append=False).nonzero()[0].reshape(-1, 2).T
+        log_areas = np.logaddexp.reduceat(np.where(swamped, area, -np.inf), start)
+        is_gap = log_areas > log_mass + np.log(UNLISTED)
+        left_out[swamped] = is_gap.repeat(stop - start)
+        runs = Boxes(lower[:, start], upper[:, stop - 1])
+        is_pole = (log_areas == np.inf) & _are_points(runs, cells, space, log_mass)
+        if is_pole.any():
+            trends.append(of_target.poles(runs.chosen(is_pole), encloser, log_mass))
+        is_gap &= ~is_pole
+        return [*trends, of_target.Trend(runs.chosen(is_gap), log_areas[is_gap])], left_out
 
     def rays(self, seen: Profile, encloser: Encloser) -> list[tuple[FloatArray, Profile]]:
         leftward = by_field(lambda field: field[..., ::-1], seen)
@@ -165,14 +159,13 @@ class OnLine(SparinglyOnLine):
         return np.where(chosen, np.clip(each, *RATIO_PIECES), 1)
 
 
-def _is_point(run: Boxes, cells: Cells, space: Space, log_mass: float) -> bool:
-    """About a wider stretch, nothing can be inferred from outside it."""
-    lower, upper = np.ravel(run)
-    if upper - lower <= max(of_target.POINT_DIGITS * abs(lower), 2 * space.nearest):
-        return True
+def _are_points(runs: Boxes, cells: Cells, space: Space, log_mass: float) -> Any:
+    """About a wider stretch, or one of integers, nothing can be inferred from outside it."""
     shares = np.cumsum(np.exp(np.fmin(cells.log_likely_area - log_mass, 0)))
     deciles = cells.boxes.lower[0, shares.searchsorted(shares[-1] * np.array([0.1, 0.9]))]
-    return bool(upper - lower <= POINT_SHARE * np.ptp(deciles))
+    unseen = max(POINT_SHARE * np.ptp(deciles), 2 * space.nearest)
+    widest = np.maximum(of_target.POINT_DIGITS * np.abs(runs.lower[0]), unseen)
+    return (space.width(runs)[0] <= widest) & (not space.has_integers)
 
 
 def _surveyed(space: Space, quick: bool) -> FloatArray:

@@ -26,32 +26,31 @@ def tightened(
     start: Cells | None = None,
     *,
     hasty: bool = False,
-    goal: float | None = None,
+    rough: bool = False,
     pieces: int | None = None,
-    lenient: bool = False,
 ) -> Cells:
     """Boxes that bound the target closely, or until about so many `pieces` hold its mass.
 
-    `lenient` lets it be negative or NaN in places. `hasty` stops at what suits a few draws, if
-    boxes are dear; those can be the `start` of another run.
+    `rough` only locates the mass, and lets the target be negative or NaN in places. `hasty` stops
+    at what suits a few draws, if boxes are dear; those can be the `start` of another run.
     """
     space, strategy, first = encloser.space, encloser.strategy, start or encloser.first_cells()
     counted = 0 if start else first.size  # the boxes that are not held against the limit
     calls_before = encloser.calls if start else 0
 
     def plan(cells: Cells) -> IndexArray | int:
-        if not lenient:
+        if not rough:
             refuse_undefined(cells, encloser)
         log_mass, area, added = strategy.log_mass(cells), cells.log_area.hi, cells.size - counted
         free, spare = ~strategy.stuck(cells, log_mass), encloser.limit - added
         work = cells.size * encloser.cost + (encloser.calls - calls_before) * CALL_WORK
         if spare <= 0 or (work > PATIENCE and log_total(area[free]) > log_mass + HOPELESS):
             return 1
-        doubts, wanted = doubtful(cells, log_mass), goal
+        doubts, wanted = doubtful(cells, log_mass), ROUGH if rough else None
         if strategy.thrifty:
             # Nothing else would close in on an edge that floats may miss.
             doubts |= log_unresolved(cells, space) > log_mass + LOG_POLE_SHARE
-            wanted = goal or (added + 1) / strategy.boxes_per_slack
+            wanted = wanted or (added + 1) / strategy.boxes_per_slack
             if hasty:
                 wanted = max(wanted, min(HASTE * added / strategy.boxes_per_slack, HASTY_SLACK))
             if pieces and np.count_nonzero(area > log_mass + np.log(VISIBLE / pieces)) > pieces:

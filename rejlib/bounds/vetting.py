@@ -10,7 +10,7 @@ from rejlib.bounds.choice import encloser_for
 from rejlib.bounds.climbing import climbed
 from rejlib.bounds.ends.of_target import MAX_LOST, find_gaps
 from rejlib.bounds.line import OnLine
-from rejlib.bounds.mass import ROUGH, tightened
+from rejlib.bounds.mass import tightened
 from rejlib.bounds.pairs import Pair
 from rejlib.densities.density import differ
 from rejlib.densities.proposal import PILOT_DRAWS
@@ -139,7 +139,7 @@ def _mass_on(pair: Pair, space: Space) -> Mass:
 
 def _rough_cells(pair: Pair, space: Space) -> tuple[Cells, Encloser]:
     encloser = encloser_for(pair.f.on(space), prove=pair.prove, quick=True)
-    return tightened(encloser, goal=ROUGH, lenient=True), encloser
+    return tightened(encloser, rough=True), encloser
 
 
 def _refuse_false_density(pair: Pair) -> None:
