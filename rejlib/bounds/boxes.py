@@ -81,7 +81,7 @@ class InBoxes:
         counts = _worst_few(np.where(is_loose, slack, -np.inf), spare)
         return np.maximum(counts, _worst_few(urgent, spare - int(counts.sum()) + len(counts)))
 
-    def for_supremum(self, cells: Cells, chosen: BoolArray, spare: int) -> IndexArray:
+    def for_supremum(self, cells: Cells, excess: FloatArray, chosen: BoolArray, spare: int) -> Any:
         """The same for those in contention for the largest f/g: first where most mass is."""
         return _worst_few(np.where(chosen, cells.log_area.hi, -np.inf), spare)
 

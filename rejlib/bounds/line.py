@@ -36,7 +36,8 @@ ROUND = 1_536  # new cells in a round, beside twice as many as there are
 MOST_PIECES = 192  # from one cell, whose slack may be a wild overestimate
 DOUBTFUL_PIECES = 32  # from one that might hide a negative patch
 ENOUGH_CELLS, ENOUGH_SLACK = 16_384, 3  # past this many cells, this much slack will do
-RATIO_ROUND, RATIO_PIECES = 768, (4, 128)  # for f/g: new cells in a round, and from any one
+RATIO_ROUND, RATIO_PIECES = 768, 128  # for f/g: new cells in a round, at least; and from any one
+EXCESSES = (1e-9, 100)  # over the best f/g: any other says nothing of how many pieces are needed
 
 SWAMPED = 1  # a log-density with a greater rounding error than this means nothing,
 NEAR_SWAMPED = 3  # and a bound within this of such a value cannot be improved
@@ -154,9 +155,13 @@ class OnLine(SparinglyOnLine):
         pieces = np.ceil(need * min(need.sum() / (AIM * goal), allowed / need.sum()))
         return np.maximum(counts, np.minimum(pieces, MOST_PIECES).astype(int))
 
-    def for_supremum(self, cells: Cells, chosen: BoolArray, spare: int) -> IndexArray:
-        each = RATIO_ROUND // max(int(chosen.sum()), 1)
-        return np.where(chosen, np.clip(each, *RATIO_PIECES), 1)
+    def for_supremum(self, cells: Cells, excess: FloatArray, chosen: BoolArray, spare: int) -> Any:
+        pieces = np.ones(len(excess), int)
+        if count := int(np.count_nonzero(chosen)):
+            budget = max(RATIO_ROUND, 4 * count)
+            need = np.sqrt(np.fmin(np.fmax(excess[chosen], EXCESSES[0]), EXCESSES[1]))
+            pieces[chosen] = np.maximum(budget * need / need.sum(), budget // count // 2)
+        return np.minimum(pieces, RATIO_PIECES)
 
 
 def _are_points(runs: Boxes, cells: Cells, space: Space, log_mass: float) -> Any:

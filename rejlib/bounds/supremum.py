@@ -106,4 +106,4 @@ class Standing:
         if np.count_nonzero(in_contention) > FLAT_CELLS:
             in_contention &= excess > FLAT_TOLERANCE
         in_contention |= doubtful(self.cells, self.log_mass) & can_split
-        return self.encloser.strategy.for_supremum(self.cells, in_contention, spare)
+        return self.encloser.strategy.for_supremum(self.cells, excess, in_contention, spare)
