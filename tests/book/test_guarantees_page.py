@@ -12,7 +12,7 @@ from rejlib.bounds.ends import of_target
 from rejlib.densities import density, function
 from rejlib.envelopes import automatic, envelope
 from rejlib.intervals.enclosing import ranges
-from rejlib.intervals.tracing import paths, recording
+from rejlib.intervals.tracing import branches, recording
 from rejlib.truncnorm import methods
 
 PAGE = " ".join((ROOT / "book/reference/guarantees.md").read_text(encoding="utf-8").split())
@@ -43,7 +43,7 @@ def power(number):
         f"Variables | {cells.MAX_VARIABLES} for",
         f"{cells.MAX_CELLS:,}, falling to {cells.COSTLY_CELLS:,}",
         f"keeps {automatic.WORST_RATE:.0%}",
-        f"{recording.MAX_STEPS:,} steps, {paths.MAX_PATHS} paths",
+        f"{recording.MAX_STEPS:,} steps, {branches.MAX_PATHS} paths",
         f"{recording.MAX_COST / 1e6:g} million operations",
         f"hyperbolic functions | {ranges.NUMPY_ULPS} |",
         f"L is allowed ${power(ranges.ODDS_ERROR)}",
