@@ -2,7 +2,7 @@
 
 The stand-in for x
     `tracer` behaves like an array, and puts each step into a `recording`. `complex_pairs` adds
-    complex numbers, and `loops` rolls up what was recorded once for each datum.
+    complex numbers.
 The copy of the function
     `following` makes a copy in which `math`, SciPy and the user's objects are stand-ins too, and
     its data are `containers` that x can go into. `inspection` reads what cannot be intercepted.

@@ -18,13 +18,12 @@ import numpy as np
 from scipy import special
 
 from rejlib.intervals.primitives import columns
-from rejlib.intervals.tape import Node, apply
+from rejlib.intervals.tape import Node, apply, constant
 from rejlib.intervals.tracing.inspection import habits, handler_waits, names_in
-from rejlib.intervals.tracing.recording import Untraceable, current, imitating
+from rejlib.intervals.tracing.recording import COMPARISONS, Untraceable, current, imitating
 from rejlib.intervals.tracing.tracer import BOOL, Tracer, as_tracer, elementwise, types_of
 
 MAX_PATHS = 200  # so a loop such as `while x > 1` ends too, in about a second
-COMPARISONS = {np.less, np.less_equal, np.greater, np.greater_equal, np.equal}
 # What a function raises where it has no value. A branch may also leave its result unset.
 UNDEFINED = (ValueError, ArithmeticError, AssertionError, IndexError, KeyError, UnboundLocalError)
 NUMBERS = (int, float, np.number, np.bool_)
@@ -47,24 +46,20 @@ class Path:
         """The test's answer on this path."""
         if test.index in self._decided:
             return self._decided[test.index]
-        if test.step.fixed and not test.step.operands:  # a constant
+        if test.step.operation is constant:
             return bool(test.step.fixed[0])
-        if not (found := _range_accepted(test)):
+        if not (found := _compared(test)):
             return self._fork(test)
-        value, lo, hi = found
-        least, most = self._ranges.get(value.index, (-math.inf, math.inf))
-        if hi < least or most < lo:
-            return False
-        if lo <= least and most <= hi:
-            return _is_variable(value) or not self.decide(apply(np.isnan, value))
-        if answer := self._fork(test):
-            least, most = max(lo, least), min(hi, most)
-        elif lo <= least:
-            least = math.nextafter(hi, math.inf)
-        elif most <= hi:
-            most = math.nextafter(lo, -math.inf)
-        self._ranges[value.index] = least, most
-        return answer
+        value, limit, passes = found
+        about = [-np.inf, *np.nextafter(limit, [-np.inf, limit, np.inf]), np.inf]
+        ends = np.clip(about, *self._ranges.get(value.index, (-np.inf, np.inf)))
+        answer = passes(ends[0])
+        if (passes(ends) == answer).all():  # then only NaN could give the other answer
+            is_certain = answer == passes(np.nan) or _is_variable(value)
+            return bool(answer if is_certain else answer ^ self.decide(apply(np.isnan, value)))
+        left = ends[passes(ends) == self._fork(test)]
+        self._ranges[value.index] = left[0], left[-1]
+        return self._decided[test.index]
 
     def _fork(self, test: Node) -> bool:
         if len(self.tests) == len(self.answers):
@@ -75,9 +70,9 @@ class Path:
         return self._decided[test.index]
 
 
-def _range_accepted(test: Node) -> tuple[Node, float, float] | None:
-    """The value that a test compares with a constant, and the first and last floats that pass."""
-    if test.step.operation not in COMPARISONS:
+def _compared(test: Node) -> tuple[Node, float, Callable[[Any], Any]] | None:
+    """The value that a test compares with a constant, that constant, and the test on floats."""
+    if (compare := test.step.operation) not in COMPARISONS:
         return None
     a, b = test.operands
     if b.number == 0 and a.step.operation is np.subtract:  # x - d > 0 is x > d, even in floats
@@ -85,9 +80,7 @@ def _range_accepted(test: Node) -> tuple[Node, float, float] | None:
     value, limit = (a, b.number) if a.number is None else (b, a.number)
     if limit is None or not math.isfinite(limit):
         return None
-    ends = np.array([-np.inf, *np.nextafter(limit, [-np.inf, limit, np.inf]), np.inf])
-    passing = ends[test.step.operation(*((ends, limit) if value is a else (limit, ends)))]
-    return value, passing[0], passing[-1]
+    return value, limit, lambda t: compare(t, limit) if value is a else compare(limit, t)
 
 
 def _is_variable(node: Node) -> bool:

@@ -40,7 +40,7 @@ from rejlib.intervals.tracing.inspection import (
     is_standard,
     names_in,
 )
-from rejlib.intervals.tracing.recording import RECORDING, Untraceable, current, refusing_on_error
+from rejlib.intervals.tracing.recording import RECORDING, Untraceable, current
 from rejlib.intervals.tracing.tracer import Tracer, is_traced
 
 INERT = {int, float, complex, bool, str, type(None), np.float64, np.int64, Tracer, Array}
@@ -102,6 +102,11 @@ def _stand_in(value: Any, table: dict[Any, Any]) -> Any:
         return COLLECTIONS[kind](_each(value))
     if issubclass(kind, dict | set | deque | list):
         return _filled_copy(value)
+    if kind is CellType:
+        cell = _remember(value, CellType())
+        with suppress(ValueError):  # it is empty
+            cell.cell_contents = follow(value.cell_contents)
+        return cell
     if kind is partial:
         return partial(follow(value.func), *_each(value.args), **follow(value.keywords))
     is_bound = kind is BuiltinFunctionType and not isinstance(value.__self__, NOT_INSTANCES)
@@ -114,7 +119,7 @@ def _stand_in(value: Any, table: dict[Any, Any]) -> Any:
     if callable(value) and is_installed(str(kind.__module__)) and hasattr(value, "py_func"):
         return _library_function(value, _refuse_jit)
     if issubclass(kind, HOLDERS) or _needs_proxy(kind, table):
-        return _proxy_class(kind)(value)
+        return _proxy(_proxy_class(kind), value)
     return value
 
 
@@ -143,7 +148,7 @@ def _is_followed(thing: Any) -> bool:
     """Whether a function or class is the user's, or is to be traced as if it were."""
     names = getattr(thing, "__globals__", {})  # `functools.wraps` changes only its `__module__`
     modules = {str(thing.__module__), str(names.get("__name__", thing.__module__))}
-    return not all(map(is_installed, modules)) or bool(modules & current().stand_ins[as_written])
+    return any(module in current().stand_ins or not is_installed(module) for module in modules)
 
 
 def _needs_proxy(kind: type, table: dict[Any, Any]) -> bool:
@@ -159,14 +164,14 @@ def _function(function: Any, table: dict[Any, Any]) -> Any:
         return function
     if type(function) is FunctionType and _is_followed(function):
         duplicate = cache(lambda: merging_branches(_copy_of(function), function))
-        return Routine(function, lambda *args, **options: duplicate()(*args, **options))
+        return _proxy(Routine, function, lambda *args, **options: duplicate()(*args, **options))
     module = str(function.__module__)
     if module.partition(".")[0] in NUMERICAL:
         return _library_function(function, function)
     if type(function) is not FunctionType or is_ours(function.__code__):
         return function
     if is_standard(module):
-        return Routine(function, partial(_giving_followed_functions, function))
+        return _proxy(Routine, function, partial(_giving_followed_functions, function))
     return _library_function(function, as_written(function))  # from some installed package
 
 
@@ -177,23 +182,12 @@ def _giving_followed_functions(function: FunctionType, /, *args: Any, **options:
 
 
 def _copy_of(function: FunctionType) -> FunctionType:
-    code, copies = function.__code__, current().copies
+    code = function.__code__
     current().note(*habits(code), where=code.co_name)
     namespace = _globals_for(function.__globals__)
     if not SEE_ALL_GLOBALS.isdisjoint(names_in(code)):
         namespace.fill()
-    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-    new_cells = {name: cell for name, cell in cells.items() if id(cell) not in copies}
-    for cell in new_cells.values():
-        _remember(cell, CellType())
-    closure = tuple(copies[id(cell)][1] for cell in cells.values())
-    duplicate = FunctionType(code, namespace, closure=closure)
-    for name, cell in new_cells.items():
-        with suppress(ValueError):  # the cell is empty
-            contents = cell.cell_contents
-            copies[id(cell)][1].cell_contents = (
-                contents if name == "__class__" else follow(contents)
-            )
+    duplicate = FunctionType(code, namespace, closure=tuple(_each(function.__closure__ or ())))
     duplicate.__defaults__ = tuple(_each(function.__defaults__ or ()))
     duplicate.__kwdefaults__ = follow(function.__kwdefaults__)
     return duplicate
@@ -226,7 +220,7 @@ class Globals(dict[str, Any]):
         self.update({name: self[name] for name in list(self._source)})
 
 
-def _library_function(function: Any, traced: Callable[..., Any], entry: Any = None) -> "Routine":
+def _library_function(function: Any, traced: Callable[..., Any], entry: Any = None) -> Any:
     """A function that is called as it is, unless an argument depends on x."""
 
     def call(*args: Any, **options: Any) -> Any:
@@ -235,7 +229,7 @@ def _library_function(function: Any, traced: Callable[..., Any], entry: Any = No
         options = {name: _for_a_library(value) for name, value in options.items()}
         return _result(function(*map(_for_a_library, args), **options), args)
 
-    return Routine(function, call)
+    return _proxy(Routine, function, call)
 
 
 def _for_a_library(value: Any) -> Any:
@@ -260,9 +254,7 @@ def _method(method: Any, table: dict[Any, Any]) -> Any:
     if function is None or is_installed(str(function.__module__)):
         for base in type(owner).__mro__:
             if (base, name) in table:
-                return _library_function(
-                    method, refusing_on_error(partial(table[base, name], owner))
-                )
+                return _library_function(method, partial(current().call, (base, name), owner))
     followed = follow(owner)
     if function is not None and _is_followed(function):
         return MethodType(follow(function), followed)
@@ -273,15 +265,25 @@ def _method(method: Any, table: dict[Any, Any]) -> Any:
     return method if function is None else MethodType(function, followed)
 
 
+def _proxy(kind: type, target: Any, call: Any = None) -> Any:
+    proxy: Any = object.__new__(kind)  # its `__init__` is the original's, like all else
+    object.__setattr__(proxy, "_original", target)
+    if call:
+        object.__setattr__(proxy, "_call", call)
+    if type(target) is ModuleType:  # its attributes are the globals of its functions
+        vars(Proxy)["__dict__"].__set__(proxy, _globals_for(vars(target)))
+    return proxy
+
+
+def _forward(name: str) -> Callable[..., Any]:
+    return lambda self, /, *args, **options: self.__getattr__(name)(*args, **options)
+
+
 class Proxy:
     """An object or a module whose attributes are followed. What is written to it stays here."""
 
     __slots__ = ("__dict__", "_original")
-
-    def __init__(self, target: Any) -> None:
-        object.__setattr__(self, "_original", target)
-        if type(target) is ModuleType:  # its attributes are the globals of its functions
-            vars(Proxy)["__dict__"].__set__(self, _globals_for(vars(target)))
+    __init__ = _forward("__init__")
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -335,10 +337,6 @@ class Routine(Proxy):
     __slots__ = ("_call",)
     __doc__ = property(lambda self: self._original.__doc__)
 
-    def __init__(self, function: Any, call: Callable[..., Any]) -> None:
-        super().__init__(function)
-        object.__setattr__(self, "_call", call)
-
     def __call__(self, /, *args: Any, **options: Any) -> Any:
         return self._call(*args, **options)
 
@@ -351,14 +349,8 @@ class Routine(Proxy):
 @lru_cache(maxsize=256)
 def _proxy_class(kind: type) -> type:
     """Python looks for special methods on the class, so each kind of object needs its own."""
-
-    def forward(name: str) -> Callable[..., Any]:
-        return lambda self, *args, **options: self.__getattr__(name)(*args, **options)
-
-    names = SPECIAL_METHODS.intersection(dir(kind))
-    members: dict[str, Any] = {name: forward(name) for name in names} | {
-        "__dict__": property(Proxy._vars)
-    }
+    members: dict[str, Any] = {name: _forward(name) for name in SPECIAL_METHODS & {*dir(kind)}}
+    members["__dict__"] = property(Proxy._vars)
     if dataclasses.is_dataclass(kind):  # dataclasses.replace looks on the real class
         members["__dataclass_fields__"] = kind.__dataclass_fields__
     return type(kind.__name__, (Proxy,), members)
@@ -368,10 +360,6 @@ class Class(Routine):
     # A class, such as `float`: in a call, in `isinstance`, and as a dtype.
     __slots__ = ()
     dtype = property(lambda self: np.dtype(self._original))
-
-    def __getattribute__(self, name: str) -> Any:
-        """``Base.__init__`` is the original's, though every object has one of its own."""
-        return self.__getattr__(name) if name == "__init__" else super().__getattribute__(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise Untraceable(f"an assignment to .{name} of the class {self.__name__}", "state")
@@ -390,8 +378,8 @@ class Class(Routine):
 
 def _class(kind: type, table: dict[Any, Any]) -> Any:
     if kind in table:
-        return Class(kind, _library_function(kind, refusing_on_error(table[kind]), table[kind]))
-    return Class(kind, partial(_instance, kind)) if _needs_proxy(kind, table) else kind
+        return _proxy(Class, kind, _function(kind, table))
+    return _proxy(Class, kind, partial(_instance, kind)) if _needs_proxy(kind, table) else kind
 
 
 def _instance(kind: Any, /, *args: Any, **options: Any) -> Any:
@@ -402,10 +390,3 @@ def _instance(kind: Any, /, *args: Any, **options: Any) -> Any:
         follow(kind.__init__)(instance, *args, **options)
         return instance
     return _library_function(kind, lambda *a, **k: follow(kind(*a, **k)))(*args, **options)
-
-
-def indexed(stand_ins: dict[Any, Any]) -> dict[Any, Any]:
-    """The table, with its classes listed under `Proxy` and its modules under `as_written`."""
-    classes = {key[0] for key in stand_ins if type(key) is tuple}
-    modules = {key for key in stand_ins if type(key) is str}
-    return stand_ins | {Proxy: classes, as_written: modules}

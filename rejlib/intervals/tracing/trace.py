@@ -15,9 +15,11 @@ from rejlib.intervals.tracing.branches import every_branch
 from rejlib.intervals.tracing.following import follow
 from rejlib.intervals.tracing.inspection import COPIED, is_assignment, is_installed, is_ours
 from rejlib.intervals.tracing.recording import (
+    COMPARISONS,
     FREE,
     OTHER_POINTS,
     RECORDING,
+    ROUNDINGS,
     Mistake,
     Recording,
     Untraceable,
@@ -56,8 +58,7 @@ WAYS_OUT = {
     "operation": "See 'Guarantees and limits' in the book for what it can follow.",
 }
 JUMPS = {
-    *(np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal, np.sign),
-    *(np.floor, np.ceil, np.trunc, np.rint, np.floor_divide, np.remainder, np.fmod, np.heaviside),
+    *(*COMPARISONS, *ROUNDINGS, np.sign, np.floor_divide, np.remainder, np.fmod, np.heaviside),
     *(piecewise_polynomial, python_round),
 }
 # Libraries that ask for x as a plain array or number, and what that says of the cause.

@@ -116,7 +116,7 @@ class Tracer(Operators):
         if name.startswith("_") or not hasattr(self.__class__, name):
             raise AttributeError(f"{self.__class__.__name__!r} object has no attribute {name!r}")
         if (np.ndarray, name) in self.tape.stand_ins:  # it differs from the function
-            return partial(self.tape.stand_ins[np.ndarray, name], self)
+            return partial(self.tape.call, (np.ndarray, name), self)
         if getattr(np, name, None) not in self.tape.stand_ins:
             raise Untraceable(f"the array attribute .{name}")
         return partial(self.tape.call, getattr(np, name), self)

@@ -15,15 +15,16 @@ import sys
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from traceback import walk_tb
 from typing import Any
 
 import numpy as np
 
-from rejlib.intervals.tracing.branches import COMPARISONS, raise_if_handled
+from rejlib.intervals.tracing.branches import raise_if_handled
 from rejlib.intervals.tracing.containers import Array, Labelled, with_labels
-from rejlib.intervals.tracing.following import indexed, original
-from rejlib.intervals.tracing.inspection import handler_waits
-from rejlib.intervals.tracing.recording import Untraceable, current, refusing_on_error
+from rejlib.intervals.tracing.following import Proxy, original
+from rejlib.intervals.tracing.inspection import COPIED, handler_waits
+from rejlib.intervals.tracing.recording import COMPARISONS, Untraceable, current
 from rejlib.intervals.tracing.tracer import (
     BITWISE,
     FLOAT,
@@ -53,7 +54,7 @@ PYTHONS = {bool, int, float}
 DIVISIONS = {np.divide, np.floor_divide, np.remainder}
 ARITHMETIC = {np.add, np.subtract, np.multiply, np.power, np.absolute, np.negative, np.positive}
 ARITHMETIC |= {*DIVISIONS, np.invert}
-OPERATORS = ARITHMETIC | COMPARISONS | BITWISE | {np.not_equal}
+OPERATORS = ARITHMETIC | COMPARISONS | BITWISE
 
 
 def stand_ins() -> dict[Any, Any]:
@@ -62,21 +63,33 @@ def stand_ins() -> dict[Any, Any]:
 
 @cache
 def _merged(*modules: str) -> dict[Any, Any]:
-    tables = []
+    table: dict[Any, Any] = {}
     for module in modules:
         # If a library has moved a name, calls into it are refused, as any compiled code is.
         with suppress(ImportError, AttributeError):
-            tables.append(import_module(module, __name__).STAND_INS)
-    return indexed({key: stand_in for table in tables for key, stand_in in table.items()})
+            table |= import_module(module, __name__).STAND_INS
+    return table | {Proxy: {key[0] for key in table if type(key) is tuple}}
 
 
-@refusing_on_error
-def call(function: Any, /, *args: Any, by_operator: bool = False, **options: Any) -> Any:
-    """``function(*args, **options)``, by its stand-in, or as one step if it is a ufunc."""
+def call(key: Any, /, *args: Any, **options: Any) -> Any:
+    """Call what has this key in the table, by its stand-in. A ufunc that has none is one step.
+
+    A stand-in's failure is ours. It must not reach a handler, or count as the function's.
+    """
+    try:
+        return _call(key, *args, **options)
+    except Exception as error:
+        is_theirs = any(COPIED in frame.f_globals for frame, _ in walk_tb(error.__traceback__))
+        if is_theirs or error in current().imitated:
+            raise
+        raise Untraceable(f"a call with these arguments ({error!r})") from error
+
+
+def _call(function: Any, /, *args: Any, by_operator: bool = False, **options: Any) -> Any:
     table = current().stand_ins
     if type(function) is np.ufunc:
         return _call_ufunc(function, table.get(function), args, options, by_operator)
-    name, key = function.__name__, function
+    name, key = getattr(function, "__name__", ""), function
     if type(owner := getattr(function, "__self__", None)) is np.ufunc:  # as in np.add.reduce
         name, key, args = f"{owner.__name__}.{name}", getattr(np.ufunc, name), (owner, *args)
     args = tuple([held(a) if type(a) is Array else a for a in args])

@@ -80,19 +80,13 @@ def _from_cmath(ufunc: np.ufunc, z: Any) -> Any:
 def _extreme(builtin: Any, ufunc: np.ufunc, *args: Any, **options: Any) -> Any:
     """`max` or `min` with no fork. Python keeps the earlier of two values if either is NaN."""
     items = list(args[0]) if len(args) == 1 else args
+    if not items and "default" not in options:
+        raise imitating(ValueError(f"{builtin.__name__}() of nothing"))
     scalars = is_traced(items) and not any(isinstance(item, tuple | list) for item in items)
     if not (scalars and current().may_merge) or options.get("key") or max(map(np.size, items)) > 1:
-        return _as_it_is(builtin, items, **options)
+        return builtin(items, **options)
     result = reduce(lambda a, b: np.where(np.isnan(b), a, ufunc(a, b)), as_arrays(*items))
     return result if result.ndim else result.posing(*types_of(*items))
-
-
-def _as_it_is(builtin: Any, *args: Any, **options: Any) -> Any:
-    """Its errors, as for an empty list, are the function's own."""
-    try:
-        return builtin(*args, **options)
-    except ValueError as error:
-        raise imitating(error) from None
 
 
 def _isclose(a: Any, b: Any, *, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> Any:
