@@ -293,6 +293,13 @@ def of_no_number(x):
         return 7
 
 
+def of_no_items(x):
+    try:
+        return max(d for d in (1, 5) if d > x)
+    except ValueError:
+        return 7
+
+
 def with_a_bad_covariance(x):
     try:
         return stats.multivariate_normal.pdf([0, 1], [0, 0], [[1, x / 5], [x / 5, 1]])
@@ -302,7 +309,7 @@ def with_a_bad_covariance(x):
 
 @each(
     [
-        *(off_the_table, of_no_number),
+        *(off_the_table, of_no_number, of_no_items),
         lambda x: line(x) * isinstance(GAPPED * x, pd.Series),
         lambda x: 0.5 if 4.96 < x < 5.04 else with_a_bad_covariance(x),
         lambda x: GAPPED.apply(lambda d: np.exp(-(((x - d) / WIDTH) ** 2))).max(),
@@ -389,6 +396,8 @@ NULLABLE, SOME = pd.Series([1, None, 8], dtype="Float64"), [1.0, None]
         (falling_back, "&"),
         (lambda x: (x < NULLABLE).mean(), "NA.*dropna"),
         (lambda x: 9 + np.sqrt((1 + 0j) / (11 - 2 * x)).imag, "side of its cut.*Add 0j"),
+        (lambda x: 9 + np.sqrt(np.sin(x + 0j)).imag, "side of its cut"),
+        (lambda x: 9 + np.sqrt(np.cosh(x / 5 - 1 + 0j) - 9).imag, "side of its cut"),
         (lambda x: (max(x, 3) > 1) + (max(x, 3) > 2), r"truth values.*int\(a\)"),
         (lambda x: len([1] * int(x)), "repeated x times"),
         (lambda x: 1.0 * isinstance(max(x, 3), int), "type of a value that changes"),
@@ -403,6 +412,7 @@ def test_what_is_not_imitated_is_refused_by_name(function, cause):
     [
         lambda x: 2 * (6.35 <= x < 6.45),
         lambda x: 9 + np.sqrt((1 + 0j) / (x - 11) + 0j).imag,
+        lambda x: 9 + np.sqrt(np.sin(x + 0j) + 0j).imag,
         lambda x: int(max(x, 3) > 1) + int(max(x, 3) > 2),
         lambda x: (x < NULLABLE.dropna().to_numpy()).mean(),
     ]

@@ -19,7 +19,7 @@ class Pair(NamedTuple):
     imag: Any
 
 
-ONE = Pair(np.float64(1), ZERO)
+ONE, TURN = Pair(np.float64(1), ZERO), Pair(ZERO, np.float64(1))  # 1 and i
 
 
 def _vanishes(a: Any) -> bool:
@@ -104,17 +104,17 @@ def power(z: Pair, w: Pair) -> Pair:
     return product if n >= 0 else divide(ONE, product)
 
 
+def _odd(function: np.ufunc, a: Any) -> Any:
+    return a if _vanishes(a) else function(a)
+
+
 def sin(z: Pair) -> Pair:
-    return Pair(np.sin(z.real) * np.cosh(z.imag), np.cos(z.real) * np.sinh(z.imag))
+    return Pair(np.sin(z.real) * np.cosh(z.imag), _times(np.cos(z.real), _odd(np.sinh, z.imag)))
 
 
 def cos(z: Pair) -> Pair:
-    return Pair(np.cos(z.real) * np.cosh(z.imag), -np.sin(z.real) * np.sinh(z.imag))
-
-
-def _turned(z: Pair) -> Pair:
-    """i times z."""
-    return Pair(_minus(z.imag), z.real)
+    product = _times(_odd(np.sin, z.real), _odd(np.sinh, z.imag))
+    return Pair(np.cos(z.real) * np.cosh(z.imag), _minus(product))
 
 
 def where(condition: Pair, z: Pair, w: Pair) -> Pair:
@@ -138,8 +138,8 @@ ON_PAIRS: dict[Any, Callable[..., Any]] = {
     np.sin: sin,
     np.cos: cos,
     np.tan: lambda z: divide(sin(z), cos(z)),
-    np.sinh: lambda z: negative(_turned(sin(_turned(z)))),
-    np.cosh: lambda z: cos(_turned(z)),
+    np.sinh: lambda z: divide(sin(multiply(TURN, z)), TURN),
+    np.cosh: lambda z: cos(multiply(TURN, z)),
     np.where: where,
     np.angle: angle,
     np.equal: lambda z, w: (z.real == w.real) & (z.imag == w.imag),

@@ -12,7 +12,7 @@ from rejlib.intervals.tracing.recording import RECORDING, Untraceable, current
 from rejlib.intervals.tracing.tracer import Tracer, as_tracer, held, is_traced
 
 LARGEST_SHARED = 100_000  # elements: more are data and not a work area, and are slow to copy
-NEUTRAL = {"sum": 0.0, "prod": 1.0, "max": -np.inf, "min": np.inf, "mean": 0.0}
+SKIP_NAN = ("sum", "prod", "max", "min", "mean")
 ELEMENTWISE: dict[str, Any] = {
     "abs": np.absolute,
     "pow": np.power,
@@ -171,7 +171,7 @@ class Labelled(Operators):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        if name in NEUTRAL:
+        if name in SKIP_NAN:
             return partial(self._reduced, name)
         if name in ELEMENTWISE:
             return partial(ELEMENTWISE[name], self)
@@ -202,8 +202,5 @@ class Labelled(Operators):
         if others or axis:
             raise Untraceable(f"pandas' .{name} with these arguments", "data")
         present = ~np.isnan(self.values)
-        filled = np.where(present, self.values, NEUTRAL[name])
-        if name == "mean":
-            return filled.sum(0) / present.sum(0)
-        result = getattr(filled, name)(0)
-        return np.where(present.any(0), result, np.nan) if name in ("max", "min") else result
+        result = getattr(self.values[present], name)()
+        return np.where(present.any(), result, np.nan) if name in ("max", "min") else result

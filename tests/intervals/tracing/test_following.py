@@ -130,6 +130,11 @@ PARTS = {"smooth": [helper, (math.sin, math.cos)]}
 SETTINGS = types.SimpleNamespace(shape=math.erf)
 
 
+def starting_again(x):
+    LINE.__init__(x)
+    return LINE(0.5)
+
+
 def moving_the_line(x):
     LINE.centre = x
     first = LINE(0.5) * LINE.height
@@ -141,7 +146,7 @@ def moving_the_line(x):
     [
         *(math.exp, helper, closed_over(math.sin), with_defaults, importing, cached, decorated),
         *(Line(1), WideLine(1), SPECTRUM.density, Decay(2).density, moving_the_line),
-        functools.partial(helper, rate=2),
+        *(functools.partial(helper, rate=2), starting_again),
         lambda x: Parameters(x).area + dataclasses.replace(PARAMETERS, log_scale=x).scale,
         lambda x: helper(x, vars(PARAMETERS)["shift"]) + eval("math.sin(x)"),
         lambda x: PARTS["smooth"][0](x) + sum(f(x) for f in PARTS["smooth"][1]),

@@ -221,22 +221,16 @@ class Member(NamedTuple):
     def tail(self, name: str, x: Any) -> Any:
         """`cdf`, `sf`, `logcdf` or `logsf`; or their inverses, `ppf` and `isf`."""
         if name in ("ppf", "isf"):
-            return self._quantile(name, x)
+            value = self._standard(name, x) * self.scale + self.loc
+            return replaced(value, either((x < 0) | (x > 1), self._is_invalid()), np.nan)
         z, below, above = self._standardised(x, WHOLE_LINE, closed=self.discrete)
         if self.discrete:  # the last value ends the cdf already
             last = self._placed(self._call("_get_support", *self.shapes)[1])
             above = not is_always(last, np.inf) and x >= last
         ends = np.array([0.0, 1.0] if name.endswith("cdf") else [1.0, 0.0])
         first, last = np.log(ends) if name.startswith("log") else ends
-        value = replaced(replaced(self._standard_tail(name, z), below, first), above, last)
+        value = replaced(replaced(self._standard(name, z), below, first), above, last)
         return replaced(value, self._is_invalid(), np.nan)
-
-    def _quantile(self, name: str, q: Any) -> Any:
-        if self.discrete or not defines(self.family, "_ppf"):
-            raise Untraceable("a quantile that SciPy finds by searching")
-        hook, share = (f"_{name}", q) if defines(self.family, f"_{name}") else ("_ppf", 1 - q)
-        value = self._at(hook, share) * self.scale + self.loc
-        return replaced(value, either((q < 0) | (q > 1), self._is_invalid()), np.nan)
 
     def _standardised(self, x: Any, domain: Domain, closed: bool) -> tuple[Any, Any, Any]:
         """(x - loc) / scale, moved into the support; and whether x is below it, or above."""
@@ -268,18 +262,15 @@ class Member(NamedTuple):
         return reduce(either, map(np.logical_not, [*checks, self.scale > 0]))
 
     def _standard_log_density(self, z: Any, plain: bool) -> Any:
-        hook, log_hook = ("_pmf", "_logpmf") if self.discrete else ("_pdf", "_logpdf")
-        if is_scipys(self.family, hook) and is_scipys(self.family, log_hook):
+        name = "pmf" if self.discrete else "pdf"
+        if is_scipys(self.family, f"_{name}") and is_scipys(self.family, f"_log{name}"):
             if (table := self._table(z)) is not None:
                 return table
-            if (name := _author(self.family, hook)) in FAMILIES:
-                return FAMILIES[name](z, *self.shapes)
-            plain = False  # the two agree, and the log keeps more digits
-        if defines(self.family, log_hook) and not (plain and defines(self.family, hook)):
-            return self._at(log_hook, z)
-        if not defines(self.family, hook):
-            raise Untraceable(f"a distribution with no {hook} or {log_hook} of its own")
-        return np.log(self._at(hook, z))
+            if formula := FAMILIES.get(_author(self.family, f"_{name}")):
+                return formula(z, *self.shapes)
+        elif plain and defines(self.family, f"_{name}"):  # a subclass's two may not agree
+            return np.log(self._standard(name, z))
+        return self._standard(f"log{name}", z)
 
     def _table(self, k: Any) -> Any:
         """The log-pmf by look-up, if it has few values. SciPy may find them as it likes."""
@@ -302,16 +293,20 @@ class Member(NamedTuple):
         )
         return step_function(k, np.add.outer(atoms, [-0.5, 0.5]).ravel(), logs)
 
-    def _standard_tail(self, name: str, z: Any) -> Any:
-        if formula := COUNT_TAILS.get((_author(self.family, f"_{name}"), name)):
+    def _standard(self, name: str, z: Any) -> Any:
+        """A method with loc = 0 and scale = 1: by its own hook, or as SciPy does without one."""
+        hook = f"_{name}"
+        if formula := COUNT_TAILS.get((_author(self.family, hook), name)):
             return formula(np.floor(z), *self.shapes)
-        if defines(self.family, f"_{name}"):
-            return self._at(f"_{name}", z)
-        if name == "cdf":
-            raise Untraceable("a cdf that SciPy finds by integrating or summing")
+        if defines(self.family, hook) and not (self.discrete and name in ("ppf", "isf")):
+            return self._at(hook, z)
+        if name.startswith("log"):
+            return np.log(self._standard(name.removeprefix("log"), z))
         if name == "sf":
-            return 1 - self._standard_tail("cdf", z)
-        return np.log(self._standard_tail(name.removeprefix("log"), z))
+            return 1 - self._standard("cdf", z)
+        if name == "isf":
+            return self._standard("ppf", 1 - z)
+        raise Untraceable(f"a {name} that SciPy finds numerically, for want of a formula {hook}")
 
     def _at(self, hook: str, z: Any) -> Any:
         if is_scipys(self.family, hook):
