@@ -41,7 +41,6 @@ MODULES = {
     ".python": "builtins",
     ".arrays": "numpy",
     ".lookups": "numpy",
-    ".reductions": "numpy",
     ".special": "scipy.special",
     ".distributions": "scipy.stats",
     ".splines": "scipy.interpolate",
