@@ -352,6 +352,12 @@ def by_a_mask_of_ones_own(x):
     return GAPPED[keep].sum()
 
 
+def into_a_frame(x):
+    heights = np.zeros(3)
+    heights[0] = line(x)
+    return pd.DataFrame({"height": heights}).height.sum()
+
+
 def by_pattern(x):
     match float(x), line(x) > 1:
         case _, True:
@@ -388,6 +394,7 @@ NULLABLE, SOME = pd.Series([1, None, 8], dtype="Float64"), [1.0, None]
         (printed_and_used, r"a string made from x.*print\('x', x\)"),
         (lambda x: line(x) * (LINE.__class__ is Line), r"__class__ \(write type"),
         (lambda x: 1.0 * (SOME[on_the_line(x)] is None), "where a number is needed"),
+        (into_a_frame, "inside pandas.*in NumPy"),
         (by_pattern, "`match`.*in by_pattern"),
         (into_a_column, r"in place.*a = a \+ x"),
         (through_a_class, "of the class Line.*as an argument"),

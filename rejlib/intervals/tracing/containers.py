@@ -1,6 +1,7 @@
 """Stand-ins for the function's own data, which x may be looked up in or written into."""
 
 import operator
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
@@ -76,6 +77,9 @@ class Array(TracedIndex, np.ndarray):
         if name.startswith("__") or name in ("base", "writable"):
             return super().__getattribute__(name)
         if (tracer := held(self)) is not self:
+            # pandas would go on to read its memory, and skip the NaNs that are left there.
+            if str(sys._getframe(1).f_globals.get("__name__")).startswith("pandas."):
+                raise Untraceable("an array that x went into, inside pandas", "columns")
             return getattr(tracer, name)
         if name in ("dot", "searchsorted", "take"):  # which would miss a tracer in their arguments
             return lambda *args, **options: _either(getattr(np, name), self, *args, **options)

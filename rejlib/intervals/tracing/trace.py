@@ -51,6 +51,7 @@ WAYS_OUT = {
     "state": "Pass the value to where it is needed as an argument.",
     "data": "Make the data plain numbers first: .dropna().to_numpy() in pandas, or .to_value(unit) "
     "and .m_as(unit) for quantities.",
+    "columns": "Keep what depends on x in NumPy, and take each column out with .to_numpy().",
     "units": "Convert every value to one unit, and use plain numbers: .to_value(unit) in astropy, "
     ".m_as(unit) in pint.",
     "masks": "Leave masked data out with .compressed(). To cut the density, use np.where.",
