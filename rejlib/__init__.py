@@ -6,8 +6,8 @@ from types import ModuleType
 from rejlib.bounds.constant import Bound, find_bound
 from rejlib.densities.traceable import traceable
 from rejlib.errors import BoundError, BudgetError, ProofError, RejectionError
+from rejlib.loop import Trials
 from rejlib.sampler import Sampler
-from rejlib.trials import Trials
 from rejlib.truncnorm import truncated_normal, truncated_normal_acceptance
 
 __all__ = [

@@ -24,9 +24,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from rejlib.arrays import Domain, FloatArray, Seed, as_count, refuse_units_and_masks
 from rejlib.densities.arguments import as_density, as_source, target_space
+from rejlib.loop import Trials
 from rejlib.sampler import Sampler
 from rejlib.space import FURTHEST_INTEGER
-from rejlib.trials import Trials
 
 TARGET = "#1f2937"
 ENVELOPE = "#d98e04"

@@ -28,14 +28,12 @@ from rejlib.bounds.pairs import Pair
 from rejlib.densities.arguments import Source, as_source, as_target, target_space
 from rejlib.densities.density import Listed
 from rejlib.densities.parameters import Parameters
-from rejlib.envelopes.automatic import AutomaticEnvelope
+from rejlib.envelopes.automatic import AutomaticEnvelope, ListEnvelope
 from rejlib.envelopes.conditional import ConditionalEnvelope
 from rejlib.envelopes.envelope import Envelope
-from rejlib.envelopes.listed import ListEnvelope
 from rejlib.envelopes.scaled import ScaledEnvelope
 from rejlib.errors import RejectionError, Unfaithful
-from rejlib.loop import Budget
-from rejlib.trials import Trials
+from rejlib.loop import Budget, Trials
 
 if TYPE_CHECKING:
     from rejlib.checking import Verdict

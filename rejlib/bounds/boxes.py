@@ -6,8 +6,7 @@ import numpy as np
 
 from rejlib.arrays import BoolArray, FloatArray, IndexArray
 from rejlib.bounds.cells import MAX_CELLS, Cells, Encloser, log_total
-from rejlib.bounds.ends import of_target
-from rejlib.bounds.ends.of_ratio import Profile
+from rejlib.bounds.gaps import Profile, Trend, poles, tails
 from rejlib.densities.density import Density
 from rejlib.errors import MARKOV_CHAIN
 from rejlib.space import LADDER, Boxes, Space
@@ -94,10 +93,10 @@ class InBoxes:
 
     def trends(
         self, cells: Cells, encloser: Encloser, swamped: BoolArray, log_mass: float
-    ) -> tuple[list[of_target.Trend], BoolArray]:
+    ) -> tuple[list[Trend], BoolArray]:
         """The gaps, given some boxes that are stuck with no usable bound; and the boxes in them."""
-        poles = of_target.poles(cells.boxes.chosen(swamped), encloser, log_mass)
-        return [*of_target.tails(cells, encloser, log_mass), poles], swamped
+        at_poles = poles(cells.boxes.chosen(swamped), encloser, log_mass)
+        return [*tails(cells, encloser, log_mass), at_poles], swamped
 
     def rays(self, seen: Profile, encloser: Encloser) -> list[tuple[FloatArray, Profile]]:
         """Ways out to infinity along which f/g might climb, each with its distances."""

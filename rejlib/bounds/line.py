@@ -8,8 +8,7 @@ from rejlib.arrays import BoolArray, FloatArray, IndexArray
 from rejlib.bounds.boxes import QUICK, InBoxes
 from rejlib.bounds.cells import INFINITE, Cells, Encloser
 from rejlib.bounds.climbing import climbed
-from rejlib.bounds.ends import of_target
-from rejlib.bounds.ends.of_ratio import Profile
+from rejlib.bounds.gaps import POINT_DIGITS, Profile, Trend, poles, tail, tails
 from rejlib.densities.density import Density
 from rejlib.intervals import LOG_ZERO, by_field
 from rejlib.space import FURTHEST, LADDER, Boxes, Space
@@ -72,7 +71,7 @@ class SparinglyOnLine(InBoxes):
 
     def trends(
         self, cells: Cells, encloser: Encloser, swamped: BoolArray, log_mass: float
-    ) -> tuple[list[of_target.Trend], BoolArray]:
+    ) -> tuple[list[Trend], BoolArray]:
         """Join neighbouring swamped cells. Each run is then a pole, or the start of a tail."""
         space, area, (lower, upper) = encloser.space, cells.log_area.hi, cells.boxes
         trends, left_out = [], np.zeros(cells.size, bool)
@@ -81,9 +80,9 @@ class SparinglyOnLine(InBoxes):
             last = np.arange(cells.size)[::way][sound[-1]] if len(sound) else 0
             edge = cells.boxes[way > 0][0, last]
             if np.isinf(end) and OVERFLOWS_FROM < way * edge < space.furthest[0]:
-                trends.append(of_target.tail(cells.chosen([last]), encloser, 0, edge, log_mass))
+                trends.append(tail(cells.chosen([last]), encloser, 0, edge, log_mass))
                 left_out |= way * (lower[0] + upper[0]) > 2 * way * edge
-        trends += of_target.tails(cells.chosen(~left_out), encloser, log_mass)
+        trends += tails(cells.chosen(~left_out), encloser, log_mass)
 
         swamped = swamped & ~left_out
         start, stop = np.diff(swamped, prepend=False, append=False).nonzero()[0].reshape(-1, 2).T
@@ -93,9 +92,9 @@ class SparinglyOnLine(InBoxes):
         runs = Boxes(lower[:, start], upper[:, stop - 1])
         is_pole = (log_areas == np.inf) & _are_points(runs, cells, space, log_mass)
         if is_pole.any():
-            trends.append(of_target.poles(runs.chosen(is_pole), encloser, log_mass))
+            trends.append(poles(runs.chosen(is_pole), encloser, log_mass))
         is_gap &= ~is_pole
-        return [*trends, of_target.Trend(runs.chosen(is_gap), log_areas[is_gap])], left_out
+        return [*trends, Trend(runs.chosen(is_gap), log_areas[is_gap])], left_out
 
     def rays(self, seen: Profile, encloser: Encloser) -> list[tuple[FloatArray, Profile]]:
         leftward = by_field(lambda field: field[..., ::-1], seen)
@@ -169,7 +168,7 @@ def _are_points(runs: Boxes, cells: Cells, space: Space, log_mass: float) -> Any
     shares = np.cumsum(np.exp(np.fmin(cells.log_likely_area - log_mass, 0)))
     deciles = cells.boxes.lower[0, shares.searchsorted(shares[-1] * np.array([0.1, 0.9]))]
     unseen = max(POINT_SHARE * np.ptp(deciles), 2 * space.nearest)
-    widest = np.maximum(of_target.POINT_DIGITS * np.abs(runs.lower[0]), unseen)
+    widest = np.maximum(POINT_DIGITS * np.abs(runs.lower[0]), unseen)
     return (space.width(runs)[0] <= widest) & (not space.has_integers)
 
 

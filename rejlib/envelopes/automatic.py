@@ -4,16 +4,21 @@ See the chapters "Staircases and squeezes" and "Two and three variables".
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rejlib.arrays import FloatArray
 from rejlib.bounds.cells import Cells, Encloser
 from rejlib.bounds.choice import encloser_for
-from rejlib.bounds.mass import tightened
-from rejlib.bounds.spread import spread_over
+from rejlib.bounds.mass import spread_over, tightened
+from rejlib.densities.density import Listed
+from rejlib.envelopes.envelope import Envelope
 from rejlib.envelopes.steps import build_steps, too_loose
+from rejlib.envelopes.tables import chooser
 from rejlib.envelopes.throwing import StepEnvelope
+from rejlib.loop import Budget, fill
 
 SUM_ROUNDING = 1e-9  # covers the rounding of a sum of areas, in logs
 WORST_RATE = 0.01  # an envelope that keeps less is refused, since it would crawl
@@ -89,3 +94,29 @@ class AutomaticEnvelope(StepEnvelope):
         if self.space.event_shape:
             return np.stack([lower.T, upper.T], axis=-1)
         return self.space.edges(self._steps.boxes)
+
+
+class ListEnvelope(Envelope):
+    """A complete list of weights is its own envelope: no dart is rejected, or needs a height.
+
+    It only draws. Its `finest` has the same heights as steps, for everything else.
+    """
+
+    proven, remedy, suits = True, "Raise max_proposals.", np.inf
+
+    def __init__(self, target: Listed) -> None:
+        self.target = target.changed(rest=None)
+        self.space, self.dtype = target.space, target.space.dtype
+        self._points = self.space.points(target.columns)
+        self._choose = chooser(np.exp(target.logs - target.logs.max()))
+
+    def one(self, rng: np.random.Generator) -> Any:
+        return self._points[self._choose.edges.searchsorted(rng.random(), "right")].copy()
+
+    def fill(self, out: NDArray[Any], rng: np.random.Generator, budget: Budget) -> None:
+        fill(out, lambda n: self._points.take(self._choose(rng.random(n)), axis=0), budget)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def finest(self) -> Envelope:
+        return AutomaticEnvelope(encloser_for(self.target))

@@ -10,18 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rejlib.arrays import FloatArray, IndexArray
-from rejlib.bounds.ends.of_target import checked_gaps
+from rejlib.bounds.gaps import checked_gaps
+from rejlib.bounds.mass import spread_over
 from rejlib.bounds.slabs import SlabProver, Slabs, sliced
-from rejlib.bounds.spread import spread_over
 from rejlib.densities.parameters import Parameters
 from rejlib.envelopes.automatic import WORST_RATE
 from rejlib.envelopes.steps import Steps
 from rejlib.envelopes.tables import BoxFinder, containing
 from rejlib.envelopes.throwing import StepEnvelope
 from rejlib.errors import DensityError, ProofError, RejectionError
-from rejlib.loop import CHUNK, Budget
+from rejlib.loop import CHUNK, Budget, Trials
 from rejlib.space import Boxes
-from rejlib.trials import Trials
 
 
 class ConditionalEnvelope(StepEnvelope):

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from rejlib.arrays import FloatArray
 from rejlib.bounds.gaps import Gap
 from rejlib.densities.density import Density
-from rejlib.loop import PATIENCE, Budget
+from rejlib.loop import PATIENCE, Budget, Trials
 from rejlib.space import Space
-from rejlib.trials import Trials
 
 SHOWN_RANGES = 4  # in the repr
 FLOAT_ROUNDING = 1e-3  # how far a float's value of f may stray from the exact one, in logs

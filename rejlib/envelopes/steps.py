@@ -6,8 +6,7 @@ import numpy as np
 
 from rejlib.arrays import BoolArray, FloatArray
 from rejlib.bounds.cells import HOPELESS, Cells, Encloser, log_total, no_mass
-from rejlib.bounds.ends.of_target import checked_gaps, tails
-from rejlib.bounds.gaps import Gap
+from rejlib.bounds.gaps import Gap, checked_gaps, tails
 from rejlib.errors import OTHER_WAYS, ProofError, show
 from rejlib.space import Boxes, Space
 

@@ -13,9 +13,8 @@ from rejlib.envelopes.envelope import FLOAT_ROUNDING, Envelope
 from rejlib.envelopes.steps import Steps, log_areas
 from rejlib.envelopes.tables import Slots, containing
 from rejlib.errors import BoundError, show
-from rejlib.loop import CHUNK, Budget, accepts, fill, retry
+from rejlib.loop import CHUNK, Budget, Trials, accepts, fill, retry
 from rejlib.space import Space
-from rejlib.trials import Trials
 
 BLOCK = 2**17  # draws that are finished at a time with parameters; without, eight times as many
 LEVEL_TILT = 1e-100  # stands for no tilt: the inverse CDF then needs no special case

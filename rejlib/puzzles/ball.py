@@ -7,8 +7,7 @@ from numpy.random import Generator
 
 from rejlib.arrays import BoolArray, FloatArray, Seed, as_count, as_generator
 from rejlib.errors import BudgetError
-from rejlib.loop import HOPELESS_RATE
-from rejlib.trials import Trials
+from rejlib.loop import HOPELESS_RATE, Trials
 
 MAX_RECORD_BYTES = 2e9  # what a laptop can spare
 SPARE_DEVIATIONS = 3  # darts beyond the expected need, so that a large record is seldom copied

@@ -15,7 +15,7 @@ import rejlib
 from rejlib import explore, plots, puzzles, truncnorm
 
 PAGE = (ROOT / "book/reference/api.md").read_text(encoding="utf-8")
-RETURNED = ["rejlib.bounds.ends.of_target.Gap", "rejlib.densities.traceable.TraceableDensity"]
+RETURNED = ["rejlib.bounds.gaps.Gap", "rejlib.densities.traceable.TraceableDensity"]
 
 
 def documented(page):

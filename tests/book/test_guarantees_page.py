@@ -7,8 +7,7 @@ from intervals.tracing.test_scipy_distributions import COMPILED
 from notebooks import ROOT
 
 from rejlib import space
-from rejlib.bounds import cells, choice, line, pairs, slabs, spread, vetting
-from rejlib.bounds.ends import of_target
+from rejlib.bounds import cells, choice, gaps, line, mass, pairs, slabs
 from rejlib.densities import density, function
 from rejlib.envelopes import automatic, envelope
 from rejlib.intervals.enclosing import ranges
@@ -26,15 +25,15 @@ def power(number):
     "words",
     [
         f"short by a relative ${power(pairs.ROUNDING)}",
-        f"finite mass, over ${power(vetting.MAX_CUT)}",
-        f"gaps hold over ${power(of_target.MAX_LOST)}",
-        f"mean relative error of ${power(of_target.MAX_ROUNDING)}",
+        f"finite mass, over ${power(pairs.MAX_CUT)}",
+        f"gaps hold over ${power(gaps.MAX_LOST)}",
+        f"mean relative error of ${power(gaps.MAX_ROUNDING)}",
         f"beyond $\\pm {power(space.FURTHEST)}; that is ${power(space.FURTHEST_OF_SEVERAL)}",
         f"one part in {line.EVEN_STEPS:,}",
         f"it is ${power(line.FINE_STEP)} of",
         "sizes from ${} to ${}".format(*map(power, line.FINE_SIZES)),
         f"up to {function.MOST_LISTED:,} integers",
-        f"at {3 * spread.POINTS:,} points",
+        f"at {3 * mass.POINTS:,} points",
         f"over {density.COMPARING_SECONDS} seconds",
         f"at least {function.LEAST_CALLS}.",
         f"e^{{-{slabs.UNDERFLOWS}}}",
