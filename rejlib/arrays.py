@@ -1,6 +1,5 @@
 """Names for the kinds of array and argument that the package passes around."""
 
-import inspect
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -54,8 +53,8 @@ def refuse_units_and_masks(value: Any, name: str) -> None:
 def _unit_of(value: Any) -> str:
     """The unit that astropy, pint and their like attach, or "" if there is none."""
     for attribute in ("unit", "units"):
-        # Statically, since pandas would offer a row or column of that name as an attribute.
-        if inspect.getattr_static(value, attribute, None) is not None:
+        # Not `hasattr(value, ...)`, since pandas offers a row or column as an attribute.
+        if hasattr(type(value), attribute) or attribute in getattr(value, "__dict__", ()):
             unit = getattr(value, attribute)
             return "" if unit is None else str(unit)
     return ""

@@ -112,10 +112,8 @@ class IntervalProgram(Program):
         wanted = set(self.results)
         for i, (operation, operands, _) in enumerate(self.steps):
             varying = [a for a in operands if self.varies[a]]
-            product = operation is np.multiply or (
-                operation is np.divide and operands[0] in varying
-            )
-            scales = product and len(varying) == 1
+            is_over_a_constant = operation is np.divide and operands[0] in varying
+            scales = len(varying) == 1 and (operation is np.multiply or is_over_a_constant)
             linear = scales or operation in (np.add, np.subtract, np.negative, columns, total)
             if not linear:
                 wanted.update(varying)
