@@ -243,7 +243,7 @@ FOLLOWED = [
     # Along the data
     lambda x: np.var(table(x) ** 2, axis=1) + np.std(np.sin(table(x)), axis=1, ddof=1),
     lambda x: np.cumsum(table(x), axis=1).prod(axis=1) + table(x).cumprod(1)[:, 3],
-    lambda x: np.cumsum(table(x) > 0, axis=1).sum(1) + np.average(table(x), 1),
+    lambda x: np.add.accumulate(-abs(table(x)), axis=1).sum(1) + np.average(table(x), 1),
     lambda x: np.diff(np.exp(table(x)), axis=1).sum(1) + np.trapezoid(table(x) ** 2, DATA),
     lambda x: np.c_[x, -x, 2 * x] @ DATA[:3] + np.count_nonzero(table(x) > 0, axis=1),
     lambda x: np.nansum(np.sqrt(table(x)), axis=1),

@@ -7,6 +7,7 @@ import math
 import operator
 from collections.abc import Callable
 from functools import partial, reduce
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -262,6 +263,16 @@ def _logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False) 
     return np.log(_reduce(np.add, b * np.exp(a), axis, keepdims=keepdims))
 
 
+def _accumulate(ufunc: np.ufunc, a: Any, axis: Any = 0) -> Any:
+    a = as_tracer(a) * 1
+    rows = a.ravel() if axis is None else np.moveaxis(a, axis, 0)
+    return np.moveaxis(joined(np.stack, accumulate(rows, ufunc)), 0, axis or 0)
+
+
+def _contracted(terms: Any, axis: Any) -> Any:
+    return terms.any(axis) if terms.boolean else terms.sum(axis)
+
+
 def _outer(ufunc: np.ufunc, a: Any, b: Any) -> Any:
     a, b = as_arrays(a, b)
     return ufunc(a[(..., *[None] * b.ndim)], b)
@@ -276,8 +287,7 @@ def _matmul(a: Any, b: Any) -> Any:
         a, b = a[..., None, :], np.swapaxes(b if a.ndim == 1 else b[..., None, :, :], -1, -2)
     if 1 < inner <= MAX_PREDICTORS and max(a.size, b.size) > inner**2:  # a model's design matrix
         return reduce(operator.add, [a[..., j] * b[..., j] for j in range(inner)])
-    terms = a * b
-    return terms.any(-1) if terms.boolean else terms.sum(-1)
+    return _contracted(a * b, -1)
 
 
 def _dot(a: Any, b: Any) -> Any:
@@ -287,17 +297,27 @@ def _dot(a: Any, b: Any) -> Any:
     return _matmul(a, b) if a.ndim and b.ndim else a * b
 
 
-def _on_objects(function: Any, /, *args: Any, **options: Any) -> Tracer:
-    """A rarer function runs as it is, on arrays of objects that each stand for one element."""
-
-    def scattered(a: Any) -> Any:
-        elements = (a[index] for index in np.ndindex(a.shape))
-        return np.fromiter(elements, object).reshape(a.shape)
-
-    args = tuple(as_tracer(a) if is_traced(a) else a for a in args)
-    model = function(*[np.ones(a.shape, a.dtype) if is_traced(a) else a for a in args], **options)
-    result = function(*[scattered(a * 1) if is_traced(a) else a for a in args], **options)
-    return as_tracer(result.tolist() if model.ndim else result).astype(model.dtype)
+def _einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
+    """Line up the operands' axes, multiply them, and sum over the axes that are not wanted."""
+    if type(subscripts) is not str:
+        raise Untraceable("np.einsum without a string of subscripts")
+    arrays = as_arrays(*operands)
+    left, arrow, output = subscripts.replace(" ", "").partition("->")
+    if not arrow:
+        output = "..." + "".join(sorted(c for c in left if c.isalpha() and left.count(c) == 1))
+    terms = left.split(",")
+    spare = [a.ndim - len(term.replace("...", "")) for term, a in zip(terms, arrays, strict=True)]
+    digits = "0123456789"[: max(spare)]  # names for the axes that the dots stand for
+    terms = [t.replace("...", digits[len(digits) - n :]) for t, n in zip(terms, spare, strict=True)]
+    output = output.replace("...", digits)
+    order = output + "".join(sorted(set("".join(terms)) - set(output)))
+    factors = []
+    for term, a in zip(terms, arrays, strict=True):
+        view = f"{term}->{''.join(c for c in order if c in term)}"
+        view = view.translate(str.maketrans("0123456789", "QRSTUVWXYZ"))
+        a = as_tracer(a).rearranged(lambda places, view=view: np.einsum(view, places))
+        factors.append(a[tuple(slice(None) if c in term else None for c in order)])
+    return _contracted(reduce(operator.mul, factors), tuple(range(len(output), len(order))))
 
 
 def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
@@ -410,7 +430,12 @@ STAND_INS: dict[Any, Any] = {
         _var(a, axis, ddof=ddof, keepdims=keepdims)
     ),
     special.logsumexp: _logsumexp,
-    **{f: partial(_on_objects, f) for f in (np.cumsum, np.cumprod, np.einsum, np.diag, np.inner)},
+    np.ufunc.accumulate: _accumulate,
+    np.cumsum: lambda a, axis=None: _accumulate(np.add, a, axis),
+    np.cumprod: lambda a, axis=None: _accumulate(np.multiply, a, axis),
+    np.inner: lambda a, b: _dot(a, np.transpose(as_array(b))),
+    np.einsum: _einsum,
+    np.diag: lambda v: (as_tracer(v) * 1).rearranged(np.diag),  # its padding is place 0: zero
     np.ufunc.outer: _outer,
     np.matmul: _matmul,
     np.dot: _dot,
