@@ -1,4 +1,4 @@
-"""Names for the kinds of array and argument that the package passes around."""
+"""The kinds of array and argument that the package passes around, and the checks on them."""
 
 import operator
 from collections.abc import Callable, Sequence

@@ -68,7 +68,7 @@ def check(
     rng = np.random.default_rng(SEED)
     order = rng.permutation(n) if varying else np.arange(n)  # the values may well be sorted
     owners = np.resize(order, (1 + COPIES) * n + SPARE)  # whose values each pooled draw has
-    varying = {name: np.asarray(values, float)[owners] for name, values in varying.items()}
+    varying = {name: np.asarray(values)[owners] for name, values in varying.items()}
 
     def given_at(rows: Any) -> Any:
         return given and {**given, **{name: values[rows] for name, values in varying.items()}}
@@ -90,7 +90,8 @@ def check(
         where = f"outside the support, where the target is zero. The first is {first}."
         return Verdict(0.0, (f"{len(outside):,} of {n:,} draws are {where}",))
 
-    views = {f"x[{i}]" if d > 1 else "x": x for i, x in enumerate(pooled.T)} | varying
+    views = {f"x[{i}]" if d > 1 else "x": x for i, x in enumerate(pooled.T)}
+    views |= {name: values.astype(float) for name, values in varying.items()}
     topics = [_repeats(name, x, n) for name, x in views.items()]
     names = list(views)
     pairs = sorted(combinations(range(len(names)), 2), key=np.ptp)[:MOST_PAIRS]

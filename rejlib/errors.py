@@ -1,4 +1,4 @@
-"""The three ways in which rejection sampling can refuse a job."""
+"""The ways in which a job can be refused, and what their messages share."""
 
 from typing import Any
 

@@ -8,9 +8,10 @@ import numpy as np
 from rejlib.bounds.boxes import QUICK, InBoxes
 from rejlib.bounds.cells import MAX_VARIABLES, Cells, Encloser
 from rejlib.bounds.line import OnLine, SparinglyOnLine
-from rejlib.bounds.mass import spread_over, tightened
+from rejlib.bounds.mass import tightened
 from rejlib.bounds.prover import Lister, Prover
 from rejlib.bounds.searcher import Searcher
+from rejlib.bounds.spread import spread_over
 from rejlib.densities.density import BIG_INTEGER, Density, Listed, Opaque, Traced
 from rejlib.densities.function import MOST_LISTED
 from rejlib.errors import MARKOV_CHAIN, BoundError, BudgetError, ProofError, Unfaithful

@@ -25,7 +25,8 @@ from rejlib.bounds.cells import (
 from rejlib.bounds.choice import can_prove, encloser_for
 from rejlib.bounds.climbing import climbed
 from rejlib.bounds.gaps import SHARP, Profile, Unbounded, endless_climb, pole_of_ratio
-from rejlib.bounds.pairs import ROUNDING, Pair, no_bound, refuse_cut, show_constant, too_small
+from rejlib.bounds.pairs import ROUNDING, Pair, no_bound, show_constant, too_small
+from rejlib.bounds.vetting import refuse_cut
 from rejlib.densities.arguments import as_source
 from rejlib.densities.density import Density
 from rejlib.densities.proposal import PILOT_DRAWS
@@ -36,7 +37,7 @@ USELESS = np.log(100)  # a bound this far above any ratio seen is not worth havi
 AT_THE_PEAK = 0.01  # a ratio seen this near the bound, in logs, is the largest
 PROBED_DEPTH = 500  # this far under the peak, in logs, either density may have underflowed
 WIDER = (2, 4, 8, 16, 64)  # the pilot draws are spread by these, to reach a mode that they miss
-CLIMB = 12  # rounds uphill from the best of them
+CLIMB_ROUNDS = 12  # rounds uphill from the best of them
 
 TOLERANCE = 1e-9  # on log c
 TIE = 1e-13  # rounding makes a flat top this rough
@@ -137,7 +138,7 @@ def smallest_bound(pair: Pair) -> tuple[Bound, str]:
             f"c cannot be found for {pair.proposal}, whose draws are neither integers nor spread "
             "through a region. Give Sampler your own c, which it will check."
         )
-    found = _examined(pair, pair.f, None)
+    found = _bounded_ratio(pair, pair.f, None)
     if unbounded := found.unbounded():
         raise no_bound(pair, *unbounded)
     if not found.bound < found.seen + USELESS:
@@ -157,7 +158,7 @@ def checked_claim(pair: Pair, log_c: float) -> Bound:
             space.with_range(0, pair.proposal.pilot.min(), pair.proposal.pilot.max())
         )
     if is_searched or (pair.has_domain and can_prove(pair.prove, pair.f, pair.g)):
-        found = _examined(pair, target, log_c + ROUNDING / 2)
+        found = _bounded_ratio(pair, target, log_c + ROUNDING / 2)
         unbounded, proves = found.unbounded(), found.encloser.proves
         if unbounded and (proves or found.seen > log_c):  # a search may misjudge a climb
             raise no_bound(pair, *unbounded)
@@ -175,7 +176,7 @@ def checked_claim(pair: Pair, log_c: float) -> Bound:
     return probed if probed.log_c > largest.log_c else largest
 
 
-def _examined(pair: Pair, target: Density, claim: float | None) -> "Standing":
+def _bounded_ratio(pair: Pair, target: Density, claim: float | None) -> "Standing":
     """Bound f/g on boxes, and hold both to their contract where the boxes show the mass to be."""
     encloser = encloser_for(
         target, pair.g, prove=pair.prove, landmarks=pair.proposal.pilot, quick=claim is not None
@@ -210,7 +211,8 @@ def _largest_probe(pair: Pair) -> Bound:
         x = np.concatenate([x, *[centre + spread * (pilot - centre) for spread in WIDER]])
         best = space.columns(x[[log_ratio(x).argmax()]])
         # In many dimensions no random draw comes near the maximum.
-        x = space.points(climbed(lambda at: log_ratio(space.points(at)), best, reach, CLIMB)[0])
+        top, _ = climbed(lambda at: log_ratio(space.points(at)), best, reach, CLIMB_ROUNDS)
+        x = space.points(top)
     ratio = log_ratio(x)
     return Bound(float(ratio.max()), x[ratio.argmax()], False)
 

@@ -41,15 +41,16 @@ LOG_POLE_SHARE = np.log(1e-12)  # a pole along a face is cut up until each part 
 MOST_POLE_PARTS = 4_096  # or there are this many
 POLE_PIECES = 4
 
+# For the ratio f/g
 EARLIER, LATELY = 1000, 2  # the furthest point is compared with these, so many times nearer
-CLIMB = 2e-3  # the growth of the log-ratio since the earlier that counts as climbing
+LEAST_GROWTH = 2e-3  # the growth of the log-ratio since the earlier that counts as climbing
 # A power of x gains a tenth of that growth lately, and a ratio that nears a limit far less.
 LATE_SHARE, LATE_CLIMB = 1 / 30, 0.02  # so it must gain this share, or else this much
 CRESTS = np.log(10)  # an oscillating ratio climbs if its crests grow by this much
 SHARP = 1e-5  # rounding must leave the log-ratio known this closely
 CONSTANT_ROUNDING = 2.0**-51  # of log f: x/3 and x*(1/3) part by this much, and are meant alike
 PAST_THE_MASS = -60  # the log of the share of the mass for each e-fold, out in a tail
-LOG_FAINT = -20  # and of a share so small that g may well have overflowed there
+LOG_OVERFLOWED = -20  # and of a share so small that g may well have overflowed there
 LOG_LARGE = np.log(1e7)  # a ratio that needs no explaining as a witness
 HUGE_LOG_RATIO = 1e100  # a log-ratio that reaches this is about to overflow
 RATIO_STEPS = (64, 64_000)  # floats from a pole, where the ratio is compared
@@ -327,7 +328,7 @@ def endless_climb(seen: Profile, encloser: Encloser, log_mass: float) -> Unbound
     if (missed := ratio.lo > INFINITE).any():
         heaviest = int(np.flatnonzero(missed)[seen.log_area[missed].argmax()])
         # g's log can also overflow, at the end of a long climb through a tail.
-        is_faint = seen.log_area[heaviest] < log_mass + LOG_FAINT
+        is_faint = seen.log_area[heaviest] < log_mass + LOG_OVERFLOWED
         if is_faint and ratio.lo[~missed].max(initial=0) > HUGE_LOG_RATIO:
             return _witness("tail", seen, log_mass)
         return "missed", seen.x[:, heaviest], np.inf
@@ -356,7 +357,7 @@ def _climbs(x: FloatArray, ratio: Interval, is_past_the_mass: BoolArray) -> bool
 
     # Or it rises steadily to the very end, as x does and as 1 - 1/x does not.
     growth, late_growth = ratio.lo[last] - ratio.hi[[before, lately]]
-    is_steady = growth > CLIMB and late_growth > min(growth * LATE_SHARE, LATE_CLIMB)
+    is_steady = growth > LEAST_GROWTH and late_growth > min(growth * LATE_SHARE, LATE_CLIMB)
     is_highest = new_record >= 0 and not (ratio.hi[last:] < ratio.lo[last]).any()
     return bool(is_steady and is_highest and (is_past_the_mass[last] or last == len(x) - 1))
 

@@ -23,7 +23,7 @@ FINE_SIZES = (1e-15, 1e15)  # in any usual units;
 FINE_SHARE = 1e-6  # or on a finite line, down to this share of its width
 COARSE_STEP = 0.25  # for all other sizes
 MOST_PEAKS = 256  # the survey's sharpest peaks are climbed, and become the ends of cells
-CLIMB = 8  # rounds up each
+CLIMB_ROUNDS = 8  # rounds up each
 PROMINENCE = 1e-6  # a peak that stands out by less, in logs, is broad or is rounding error
 SURVEYED_PIECES = 16  # of each cell of the ladder; a quick look makes 2
 
@@ -201,5 +201,5 @@ def _peaks(target: Density, x: FloatArray) -> FloatArray:
     found = np.flatnonzero(prominence > PROMINENCE)
     found = found[np.argsort(-prominence[found], kind="stable")[:MOST_PEAKS]]
     lower, top, upper = x[None, found], x[None, found + 1], x[None, found + 2]
-    top, _ = climbed(heights, top, np.maximum(top - lower, upper - top) / 2, CLIMB)
+    top, _ = climbed(heights, top, np.maximum(top - lower, upper - top) / 2, CLIMB_ROUNDS)
     return np.concatenate([lower, top, upper], axis=None)

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from rejlib.arrays import FloatArray
 from rejlib.bounds.cells import Cells, Encloser
 from rejlib.bounds.choice import encloser_for
-from rejlib.bounds.mass import spread_over, tightened
+from rejlib.bounds.mass import tightened
+from rejlib.bounds.spread import spread_over
 from rejlib.densities.density import Listed
 from rejlib.envelopes.envelope import Envelope
 from rejlib.envelopes.steps import build_steps, too_loose

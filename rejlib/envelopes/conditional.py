@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from rejlib.arrays import FloatArray, IndexArray
 from rejlib.bounds.gaps import checked_gaps
-from rejlib.bounds.mass import spread_over
 from rejlib.bounds.slabs import SlabProver, Slabs, sliced
+from rejlib.bounds.spread import spread_over
 from rejlib.densities.parameters import Parameters
 from rejlib.envelopes.automatic import WORST_RATE
 from rejlib.envelopes.steps import Steps

@@ -20,9 +20,8 @@ class Envelope:
     """A curve over the target, under which darts can be thrown uniformly.
 
     A subclass sets the first six attributes, says in `str` what it is and how far it can be
-    trusted, and can be pickled. Its target has been
-    `confirmed`. It judges darts with `loop.accepts`, and raises if one shows the target to be NaN
-    or above it.
+    trusted, and can be pickled. Its target has been `confirmed`. It judges darts with
+    `loop.accepts`, and raises if one shows the target to be NaN or above it.
     """
 
     target: Density

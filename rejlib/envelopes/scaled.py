@@ -10,7 +10,8 @@ from rejlib.arrays import BoolArray, FloatArray, IndexArray
 from rejlib.bounds.cells import Encloser
 from rejlib.bounds.choice import can_prove, encloser_for
 from rejlib.bounds.constant import checked_claim, smallest_bound
-from rejlib.bounds.pairs import ROUNDING, Pair, show_constant, too_small, vet
+from rejlib.bounds.pairs import ROUNDING, Pair, show_constant, too_small
+from rejlib.bounds.vetting import vet
 from rejlib.densities.proposal import PILOT_DRAWS
 from rejlib.envelopes.envelope import FLOAT_ROUNDING, Envelope
 from rejlib.loop import HOPELESS_RATE, Budget, Trials, accepts, fill
@@ -18,6 +19,7 @@ from rejlib.space import Boxes
 
 LOG_ROUNDING = 1e-14  # of a log-density, relative to its size
 
+# For the squeeze
 WORTH_A_SQUEEZE = 20_000  # draws in one call, which pay for making it
 CELLS = 2_048  # leave about one dart in a thousand unsure, and stay in the fastest cache
 RARE, MARGIN = 0.004, 1 / 8  # the cells span all but the rarest pilot draws, and a margin
@@ -96,7 +98,7 @@ class ScaledEnvelope(Envelope):
 
     @cached_property
     def _squeeze(self) -> "Squeeze | None":
-        return squeeze_for(self.pair, self.log_c)
+        return _squeeze_for(self.pair, self.log_c)
 
     def _log_envelope_at_draws(self, x: NDArray[Any]) -> Any:
         """One number, for a uniform proposal."""
@@ -167,7 +169,7 @@ class Squeeze:
 
 
 @np.errstate(all="ignore")
-def squeeze_for(pair: Pair, log_c: float) -> Squeeze | None:
+def _squeeze_for(pair: Pair, log_c: float) -> Squeeze | None:
     """One that spans the proposal's usual draws, if both densities of a real x were traced."""
     space = pair.f.space
     if not can_prove(pair.prove, pair.f, pair.g) or space.event_shape or space.has_integers:

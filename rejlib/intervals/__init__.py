@@ -7,6 +7,7 @@ A function goes through three stages, and comes out as a `Formula` that can boun
    that nothing overflows, and regroups its sums. Its `__init__` lists the passes.
 3. `enclosing` runs the result on intervals, by the table in `rules`.
 
+All three work on a `tape` of NumPy's ufuncs and a few more `primitives`.
 A stage imports only from those after it, and the rest of the package only the names below.
 
 To follow one more function, write it in terms of those that are followed already: a ufunc as a line

@@ -21,7 +21,7 @@ FAR_LEFT = -6  # below this, erfc is 2 to the last digit
 LAMBERT_STEP = 1e-7  # Halley's method has every digit after so small a step
 SERIES_FROM = 1e3  # from here the next term of the series in `log_poch` is under its rounding
 
-FAINT = 1e-100  # a smaller tail, or a smaller x, is not left to SciPy
+FAINT_TAIL = 1e-100  # a smaller tail, or a smaller x, is not left to SciPy
 FRACTION_PAIRS = 8  # of terms in a continued fraction, which give every digit in such a tail
 EXP1_FAR = 200  # where the exponential integral is about as faint
 
@@ -150,8 +150,8 @@ def gamma_log_odds(a: Any, u: Any) -> Any:
     below, above = special.gammainc(a, x), special.gammaincc(a, x)
     log_density = np.where(x < np.inf, a * u - x - special.gammaln(a), -np.inf)
     odds = np.log(below) - np.log(above)
-    odds = _in_tail(odds, np.minimum(below, x) < FAINT, log_density, _lower_ratio, a, 0.0, x)
-    return -_in_tail(-odds, (above < FAINT) & (x > 1), log_density, _upper_ratio, a, x)
+    odds = _in_tail(odds, np.minimum(below, x) < FAINT_TAIL, log_density, _lower_ratio, a, 0.0, x)
+    return -_in_tail(-odds, (above < FAINT_TAIL) & (x > 1), log_density, _upper_ratio, a, x)
 
 
 def beta_log_odds(a: Any, b: Any, u: Any) -> Any:
@@ -162,8 +162,8 @@ def beta_log_odds(a: Any, b: Any, u: Any) -> Any:
     below, above = special.betainc(a, b, x), special.betaincc(a, b, x)
     log_density = a * u + (a + b) * np.log1p(-x) - special.betaln(a, b)
     odds = np.log(below) - np.log(above)
-    odds = _in_tail(odds, np.minimum(below, x) < FAINT, log_density, _lower_ratio, a, x, b * x)
-    is_far = (above < FAINT) & (x > FAINT)
+    odds = _in_tail(odds, np.minimum(below, x) < FAINT_TAIL, log_density, _lower_ratio, a, x, b * x)
+    is_far = (above < FAINT_TAIL) & (x > FAINT_TAIL)
     return -sign * _in_tail(-odds, is_far, log_density, _lower_ratio, b, y, a * y)
 
 

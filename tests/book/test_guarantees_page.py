@@ -7,7 +7,7 @@ from intervals.tracing.test_scipy_distributions import COMPILED
 from notebooks import ROOT
 
 from rejlib import space
-from rejlib.bounds import cells, choice, gaps, line, mass, pairs, slabs
+from rejlib.bounds import cells, choice, gaps, line, pairs, slabs, spread, vetting
 from rejlib.densities import density, function
 from rejlib.envelopes import automatic, envelope
 from rejlib.intervals.enclosing import ranges
@@ -25,7 +25,7 @@ def power(number):
     "words",
     [
         f"short by a relative ${power(pairs.ROUNDING)}",
-        f"finite mass, over ${power(pairs.MAX_CUT)}",
+        f"finite mass, over ${power(vetting.MAX_CUT)}",
         f"gaps hold over ${power(gaps.MAX_LOST)}",
         f"mean relative error of ${power(gaps.MAX_ROUNDING)}",
         f"beyond $\\pm {power(space.FURTHEST)}; that is ${power(space.FURTHEST_OF_SEVERAL)}",
@@ -33,7 +33,7 @@ def power(number):
         f"it is ${power(line.FINE_STEP)} of",
         "sizes from ${} to ${}".format(*map(power, line.FINE_SIZES)),
         f"up to {function.MOST_LISTED:,} integers",
-        f"at {3 * mass.POINTS:,} points",
+        f"at {3 * spread.POINTS:,} points",
         f"over {density.COMPARING_SECONDS} seconds",
         f"at least {function.LEAST_CALLS}.",
         f"e^{{-{slabs.UNDERFLOWS}}}",

@@ -277,7 +277,8 @@ def test_untidy_values_give_the_same_draws(kind):
 
 def test_an_end_of_the_range_in_float32_is_inside_it():
     assert np.float32(0.01) < np.float64(0.01)
-    assert COMPTON.sampler.sample(given={"k": np.float32([0.01, 40])}).shape == (2,)
+    given = {"k": np.float32([0.01, 40] * 50)}
+    assert COMPTON.sampler.check(COMPTON.sampler.sample(given=given, rng=0), given=given).passed
 
 
 def test_pickles_threads_and_seeds():

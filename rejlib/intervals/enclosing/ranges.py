@@ -301,7 +301,7 @@ def _bessel_j(function: np.ufunc, a: Interval, scale: float) -> Interval:
     return Interval(np.fmax(lo, -height), np.fmin(hi, height))
 
 
-def monotone(at: Callable[..., Interval], ways: Sequence[int], *operands: Interval) -> Interval:
+def by_corners(at: Callable[..., Interval], ways: Sequence[int], *operands: Interval) -> Interval:
     """The range of a function that rises (+1) or falls (-1) with each operand.
 
     `at` encloses it at points.
@@ -327,16 +327,16 @@ class LogOdds(NamedTuple):
             Interval(np.minimum(a.lo, self.most_shape), np.maximum(a.hi, LEAST_SHAPE))
             for a in shapes
         ]
-        return monotone(self._at, [*(-way for way in self.ways), 1], *shapes, u)
+        return by_corners(self._at, [*(-way for way in self.ways), 1], *shapes, u)
 
     def slope(self, axis: int, d: Interval, _value: Interval, *operands: Interval) -> Interval:
         """One operand's share of the slope: that of the lower tail's log, less the upper's."""
         if axis == len(self.ways):
-            lower = monotone(lambda *at: self._hazard(-1, *at), [*self.ways, -1], *operands)
-            upper = monotone(lambda *at: -self._hazard(1, *at), [*self.ways, -1], *operands)
+            lower = by_corners(lambda *at: self._hazard(-1, *at), [*self.ways, -1], *operands)
+            upper = by_corners(lambda *at: -self._hazard(1, *at), [*self.ways, -1], *operands)
             return d * (lower - upper).clip(0, np.inf)
         ways = [way * self.ways[axis] for way in (*self.ways, 1)]
-        means = monotone(lambda *at: self._means(axis, *at), ways, *operands)
+        means = by_corners(lambda *at: self._means(axis, *at), ways, *operands)
         return d * (means[0] - means[1])
 
     def _at(self, *point: Any) -> Interval:

@@ -5,8 +5,8 @@ every value that the operation takes on them. `Rule.slopes` is the chain rule, o
 each operand: given that operand's slope d, the result v and the operands, it encloses the
 operand's share of the result's slope. An operation that only jumps has no slopes.
 
-A new primitive that only rises or only falls needs just an entry in `MONOTONE`. Any other needs a
-rule, and its sign and domain in `SIGNED_LOGS` of `rewriting/logs.py`.
+A new primitive that only rises or only falls needs an entry in `MONOTONE`. Any other needs a rule,
+and its sign and domain in `SIGNED_LOGS` of `rewriting/logs.py`. A pole goes in `POLES` there.
 """
 
 from collections.abc import Callable

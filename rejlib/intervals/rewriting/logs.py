@@ -84,7 +84,7 @@ class SignedLog(NamedTuple):
     log: Node  # of the absolute value
     negative: Truth  # may go either way where the value is zero
     undefined: Truth = False
-    infinite: Truth = False  # truly, not by overflow; kept only where `indeterminate` needs it
+    infinite: Truth = False  # truly, not by overflow; kept only where `INDETERMINATE` needs it
     steep: bool = False  # grows or shrinks exponentially, so the log is the safer channel
     truth: Truth | None = None  # set if the quantity is a truth value
 

@@ -6,7 +6,7 @@ places, so NumPy itself can reshape, index, join and assign to it, and nothing i
 the elements are `gathered` for arithmetic.
 
 ``sum((d - x)**2 for d in data)`` records the same steps once for each datum, with only a constant
-changed. Such terms have one *pattern*, and are `rolled` into one term with a row of constants, so
+changed. Such terms have one *pattern*, and are rolled into one term with a row of constants, so
 that a Python loop costs what the same sum in NumPy would.
 """
 

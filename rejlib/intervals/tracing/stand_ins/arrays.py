@@ -435,7 +435,7 @@ STAND_INS: dict[Any, Any] = {
     np.cumprod: lambda a, axis=None: _accumulate(np.multiply, a, axis),
     np.inner: lambda a, b: _dot(a, np.transpose(as_array(b))),
     np.einsum: _einsum,
-    np.diag: lambda v: (as_tracer(v) * 1).rearranged(np.diag),  # its padding is place 0: zero
+    np.diag: lambda v: as_tracer(as_tracer(v) * 1).rearranged(np.diag),  # place 0 holds zero
     np.ufunc.outer: _outer,
     np.matmul: _matmul,
     np.dot: _dot,
