@@ -267,6 +267,7 @@ ONE_POINT = [
     lambda x: np.sum((DATA - x) ** 2) + np.sum([abs(d - x) for d in DATA]) + np.mean([x, 1]),
     lambda x: DATA[x + 3 > DATA].sum() + (DATA - x)[x < DATA].mean() + (DATA + x)[x < DATA].max(),
     lambda x: np.array([x, 1 - x, 2])[int(x > 0) + int(x > 1)] + np.atleast_1d(x).item(),
+    lambda x: np.average([0.2, 0.7], weights=[x, 5 - x]),
     lambda x: np.polyval([x, 1, 2], DATA).sum() + np.linalg.norm(DATA - x),
 ]
 OF_ROWS = [

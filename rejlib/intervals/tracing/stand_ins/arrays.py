@@ -37,12 +37,12 @@ from rejlib.intervals.tracing.tracer import (
 )
 
 POLYNOMIALS = np.polynomial
-AS_WRITTEN = [
-    *(np.isclose, np.allclose, np.atleast_1d, np.atleast_2d, np.polyval),
+AS_WRITTEN: list[Any] = [
+    *(np.atleast_1d, np.atleast_2d, np.polyval),
     *(POLYNOMIALS.polynomial.polyval, POLYNOMIALS.chebyshev.chebval, POLYNOMIALS.legendre.legval),
     *(POLYNOMIALS.laguerre.lagval, POLYNOMIALS.hermite.hermval, POLYNOMIALS.hermite_e.hermeval),
     POLYNOMIALS.polyutils.mapdomain,
-    *(np.diff, np.trapezoid, np.average, np.outer),
+    *(np.diff, np.trapezoid, np.outer),
 ]
 # What each can be reduced with, and the value that changes nothing.
 NEUTRAL: dict[Any, Any] = {
@@ -192,6 +192,11 @@ def _round(a: Any, decimals: int = 0) -> Any:
     return np.rint(a * 10.0**decimals) / 10.0**decimals if decimals else np.rint(a)
 
 
+def _isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
+    a, b = as_arrays(a, b)
+    return ((abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b)) | (a == b)
+
+
 def _angle(z: Any, deg: bool = False) -> Any:
     angle = elementwise(np.angle, as_tracer(z).astype(COMPLEX))
     return np.degrees(angle) if deg else angle
@@ -247,6 +252,15 @@ def _var(a: Any, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -
     a = as_tracer(a)
     total = (abs(a - a.mean(axis, keepdims=True)) ** 2).sum(axis, keepdims=keepdims)
     return total / (_count(a, total) - ddof)
+
+
+def _average(a: Any, axis: Any = None, weights: Any = None) -> Any:
+    if weights is None:
+        return _mean(a, axis)
+    a, weights = as_arrays(a, weights)
+    if weights.ndim != a.ndim:
+        a, axis = np.moveaxis(a, axis, -1), -1
+    return np.sum(a * weights, axis) / np.sum(weights, axis)
 
 
 def _nansum(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
@@ -395,7 +409,8 @@ STAND_INS: dict[Any, Any] = {
     np.nan_to_num: _nan_to_num,
     np.round: _round,
     np.around: _round,
-    np.result_type: lambda *args: np.result_type(*[a.dtype if is_traced(a) else a for a in args]),
+    np.isclose: _isclose,
+    np.allclose: lambda a, b, rtol=1e-5, atol=1e-8: _isclose(a, b, rtol, atol).all(),
     np.isposinf: lambda x: np.isinf(x) & (x > 0),
     np.isneginf: lambda x: np.isinf(x) & (x < 0),
     np.copysign: lambda a, b: np.where(b < 0, -abs(a), abs(a)),
@@ -425,6 +440,7 @@ STAND_INS: dict[Any, Any] = {
     np.count_nonzero: lambda a, axis=None: as_tracer(a).astype(bool).sum(axis),
     np.nansum: _nansum,
     np.mean: _mean,
+    np.average: _average,
     np.var: _var,
     np.std: lambda a, axis=None, *, ddof=0, keepdims=False: np.sqrt(
         _var(a, axis, ddof=ddof, keepdims=keepdims)
