@@ -201,7 +201,10 @@ class Sampler:
             draws = np.empty(shape + event_shape, envelope.dtype)
             rows = draws.reshape(-1, *event_shape)
             budget = Budget(envelope.remedy, max_proposals, patience=envelope.patience)
-            with _bar(progress, len(rows), " draws") as budget.report:
+            if progress:
+                with _bar(True, len(rows), " draws") as budget.report:
+                    envelope.fill(rows, generator, budget)
+            else:  # even a bar that does nothing would slow a small call
                 envelope.fill(rows, generator, budget)
             draws = draws[()]
         envelope.recheck()

@@ -132,11 +132,15 @@ class Space:
 
     def excludes(self, points: NDArray[Any]) -> BoolArray | None:
         """Which points are outside; None, quickly, if there are none."""
-        x = self.columns(points)
-        outside = (x < self.lower[:, None]) | (x > self.upper[:, None])
-        if self.has_integers and x.dtype == float:
-            outside |= x != self.rounded(x)
-        return np.logical_or.reduce(outside) if outside.any() else None
+        outside: Any = False
+        for x, lower, upper, discrete in zip(self.columns(points), *self.axes, strict=True):
+            if lower > -np.inf and len(x) and not x.min() >= lower:
+                outside = outside | (x < lower)
+            if upper < np.inf and len(x) and not x.max() <= upper:
+                outside = outside | (x > upper)
+            if discrete and x.dtype == float:
+                outside = outside | (x != np.floor(x))
+        return outside if outside is not False and outside.any() else None
 
     @cached_property
     def axes(self) -> list[list[Any]]:

@@ -224,8 +224,10 @@ def supremum(encloser: Encloser, claim: float | None = None) -> "Standing":
         encloser.limit, strategy.most_proved if encloser.proves else strategy.most_searched
     )
     limit = first.size + int(budget * (1 if claim is None else CLAIM_SHARE))
+    standing: Standing | None = None
 
     def plan(cells: Cells) -> IndexArray | int:
+        nonlocal standing
         refuse_undefined(cells, encloser)
         if cells.size >= limit:
             return 1
@@ -236,7 +238,8 @@ def supremum(encloser: Encloser, claim: float | None = None) -> "Standing":
             return 1
         return standing.pieces(-np.inf if claim is None else claim, limit - cells.size)
 
-    return Standing(refine(encloser, first, encloser.space, plan), encloser)
+    cells = refine(encloser, first, encloser.space, plan)
+    return standing if standing and standing.cells is cells else Standing(cells, encloser)
 
 
 class Standing:

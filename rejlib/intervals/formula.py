@@ -27,7 +27,7 @@ from rejlib.intervals.tracing.trace import Trace
 
 BATCH = 32_768  # elements in each working array
 CAREFUL_COST = 10  # times the usual, at most, unless a sum over data is cheap only the usual way
-HELD = 128 * BATCH  # elements in all of them, which bounds the memory that a formula needs
+HELD = 64 * BATCH  # elements in all of them, which bounds the memory that a formula needs
 # These take as long to enclose as so many common operations.
 DEAR: dict[Operation, int] = {gamma_log_odds: 60, beta_log_odds: 200}
 # An underflow errs by under 1e-323. These pass that on, or scale it, and never divide by it: in
@@ -160,7 +160,7 @@ def _work(program: Program) -> int:
 
 
 def _batches(program: Program, n: int) -> list[slice]:
-    size = max(1, min(BATCH // max(program.widths), HELD // sum(program.widths)))
+    size = max(1, min(BATCH, HELD // program.most_held) // max(program.widths))
     return [slice(start, start + size) for start in range(0, n, size)]
 
 
@@ -194,7 +194,7 @@ class FloatProgram(Program):
         magnified = [a for op, operands, _ in self.steps for a in operands[SMOOTH.get(op, 0) :]]
         return self.leading_to(magnified, stops=[np.exp])
 
-    @np.errstate(all="ignore")
+    @np.errstate(all="ignore", over="raise")
     def __call__(self, table: FloatArray) -> Any:
         value, undefined = self.run(table, self._interpret, keep=True)
         if np.isnan(value).any():
@@ -202,6 +202,8 @@ class FloatProgram(Program):
         return value if undefined is False else np.where(undefined, np.nan, value)
 
     def _interpret(self, index: int, step: Step, operands: list[Any]) -> Any:
-        trap: Any = "raise" if isinstance(step.operation, np.ufunc) else "ignore"  # ours are safe
-        with np.errstate(over=trap, under=trap if index in self._delicate else "ignore"):
+        is_ours = type(step.operation) is not np.ufunc  # and then it is safe
+        if not (is_ours or index in self._delicate):
+            return on_floats(index, step, operands)
+        with np.errstate(over="ignore") if is_ours else np.errstate(under="raise"):
             return on_floats(index, step, operands)

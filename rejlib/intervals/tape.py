@@ -1,7 +1,10 @@
 """A tape records a calculation as a list of steps; a program is the part of it worth running."""
 
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -168,6 +171,12 @@ class Program:
         self._constants: dict[int, Any] = {}
 
     variables = property(lambda self: self.widths[0])
+
+    @cached_property
+    def most_held(self) -> int:
+        """The most values that a run holds at one time."""
+        finished = Counter(i for a, i in self._last_use.items() if self.varies[a])
+        return max(accumulate(varies - finished[i] for i, varies in enumerate(self.varies)))
 
     def onto(self, kind: type[Tape] = Tape) -> list[Node]:
         """The results, recorded afresh on a new tape."""

@@ -129,10 +129,11 @@ class _MeanValueForm:
 
     def __init__(self, lower: FloatArray, upper: FloatArray, anchors: FloatArray) -> None:
         k, d, n = anchors.shape
-        in_turn = anchors.transpose(2, 0, 1).reshape(n * k, d)
-        is_new = np.append(True, (in_turn[1:] != in_turn[:-1]).any(axis=1))
-        self.points = in_turn[is_new]
-        self.rows = n - 1 + is_new.cumsum().reshape(n, k).T  # of a value, for each box's anchors
+        in_turn = np.stack(list(anchors), axis=-1).reshape(d, n * k)
+        is_new = np.append(True, (in_turn[:, 1:] != in_turn[:, :-1]).any(axis=0))
+        self.points = in_turn.compress(is_new, axis=1).T
+        # Of a value, for each box's anchors. In any other layout, all later work is slower.
+        self.rows = np.ascontiguousarray(n - 1 + is_new.cumsum().reshape(n, k).T)
         furthest = np.maximum(upper - anchors[0], anchors[-1] - lower)[..., None]
         # With enough to cover that subtraction, the products with slopes, and their sum.
         self._reach = np.where(furthest > 0, furthest * (1 + (d + 3) * EPSILON) + TINY, 0.0)
@@ -168,6 +169,8 @@ def _along(slope: Interval, known: Axes, wanted: Axes) -> Interval:
 
 def _filled(a: Interval, shape: tuple[int, ...]) -> Interval:
     """The same bounds with none left to broadcasting."""
+    if np.shape(a.lo) == np.shape(a.hi) == shape:
+        return a
     return Interval(np.full(shape, a.lo, float), np.full(shape, a.hi, float))
 
 

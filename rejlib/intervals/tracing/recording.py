@@ -301,4 +301,6 @@ class Recording(Tape):
 
 def _are_whole(values: Any) -> bool:
     """NaN counts as whole: it stands for a value that does not exist."""
-    return not (values % 1 > 0 if type(values) is float else np.any(values % 1.0 > 0))
+    if type(values) is float:
+        return not values % 1 > 0
+    return not np.any(np.floor(values * 1.0) < values)  # on an array, % is slow
