@@ -35,9 +35,6 @@ class PiecewisePolynomial:
     def __init__(self, edges: FloatArray, controls: FloatArray, side: Side = "right") -> None:
         self.edges, self.controls, self.side = edges, controls, side
         self.degree = len(controls) - 1
-        self._starts = np.concatenate([[0], edges[:-1], [0]])  # any span will do for a level piece
-        self._ends = np.concatenate([[1], edges[1:], [1]])
-        self._jumps_so_far = np.append(0, np.cumsum(controls[-1, :-1] != controls[0, 1:]))
 
     def __call__(self, x: Any) -> Any:
         piece = self._piece(x)
@@ -77,6 +74,18 @@ class PiecewisePolynomial:
             for piece in (first, last)
         )
         return hull(hull(head, tail), pieces.whole(first + 1, last))
+
+    @cached_property
+    def _starts(self) -> FloatArray:
+        return np.concatenate([[0], self.edges[:-1], [0]])  # any span will do for a level piece
+
+    @cached_property
+    def _ends(self) -> FloatArray:
+        return np.concatenate([[1], self.edges[1:], [1]])
+
+    @cached_property
+    def _jumps_so_far(self) -> Any:
+        return np.append(0, np.cumsum(self.controls[-1, :-1] != self.controls[0, 1:]))
 
     @cached_property
     def _values(self) -> "Pieces":

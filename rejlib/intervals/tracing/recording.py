@@ -25,7 +25,6 @@ from rejlib.intervals.tape import Node, Operation, Tape, ancestors, constant, id
 MAX_STEPS = 50_000
 MAX_COST = 2_000_000  # operations for each point, counting each datum
 MAX_REQUESTS = 6 * MAX_STEPS  # a step is asked for again on each branch, but recorded once
-GLANCE = 16  # values of a long table, which usually show that it is not whole
 STRIDE = 2**32  # between the places of one step and the next: more than any number of columns
 FEWEST_TERMS = 8  # a shorter loop is as quick as it stands
 DEEPEST = 100  # steps in a term, one within another: rolling it recurses that deep
@@ -304,5 +303,4 @@ def _are_whole(values: Any) -> bool:
     """NaN counts as whole: it stands for a value that does not exist."""
     if type(values) is float:
         return not values % 1 > 0
-    flat = np.ravel(values)
-    return not any((np.floor(part * 1.0) < part).any() for part in (flat[:GLANCE], flat))
+    return not np.any(np.floor(values * 1.0) < values)  # on an array, % is slow
