@@ -53,7 +53,7 @@ def truncated_normal(
             Right for every input. Each element has one quick try: from a table of strips after
             Chopin (2011), or by inversion in a call of under 2,000 draws. ``"exponential"``
             serves those that it misses, far tails, narrow intervals and single draws. With scalar
-            parameters, 300,000 draws or more go to ``"piecewise"``.
+            parameters of ordinary size, 300,000 draws or more go to ``"piecewise"``.
         ``"exponential"``
             Robert's (1995) shifted exponential, cut at the far bound. If the interval holds
             `loc`, one falls away on each side of it. It always keeps at least 60%.
