@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special
 
 BLOCK = 1024  # a long sum goes by blocks, so that no term is rounded very many times
-LARGEST = float(np.finfo(float).max)
+HUGE = float(np.finfo(float).max)
 BESSEL_FAR = 1e8  # SciPy gives up soon after this, and the asymptotic form has every digit
 FAR_LEFT = -6  # below this, erfc is 2 to the last digit
 LAMBERT_STEP = 1e-7  # Halley's method has every digit after so small a step
@@ -44,12 +44,12 @@ def log1p_abs(a: Any) -> Any:
 
 def log1p_ratio(a: Any) -> Any:
     """log(1 + a) / a for a >= -1, which is 1 at a = 0."""
-    return np.where(a == 0, 1.0, np.log1p(np.minimum(a, LARGEST)) / a)
+    return np.where(a == 0, 1.0, np.log1p(np.minimum(a, HUGE)) / a)
 
 
 def line_less_exp(a: Any, w: Any) -> Any:
     """a w - e^w, in which e^w wins if both are infinite."""
-    return np.minimum(a * w, LARGEST) - np.exp(w)
+    return np.minimum(a * w, HUGE) - np.exp(w)
 
 
 def log_sum_excess(a: Any, b: Any) -> Any:
@@ -69,12 +69,12 @@ def log1mexp(a: Any) -> Any:
 
 def log_i0(a: Any) -> Any:
     """The log of the modified Bessel function I0, for a >= 0."""
-    return np.maximum(a + np.log(special.i0e(np.minimum(a, LARGEST))), 0)
+    return np.maximum(a + np.log(special.i0e(np.minimum(a, HUGE))), 0)
 
 
 def i1_over_i0(a: Any) -> Any:
     """The derivative of `log_i0`."""
-    a = np.minimum(a, LARGEST)
+    a = np.minimum(a, HUGE)
     return special.i1e(a) / special.i0e(a)
 
 
@@ -86,7 +86,7 @@ def log_erfcx(a: Any) -> Any:
 def log_iv_reduced(a: Any, order: float) -> Any:
     """The log of the Bessel function I over its leading term at zero, for a >= 0."""
     near = np.log(special.hyp0f1(order + 1, np.minimum(a, 1) ** 2 / 4))
-    a = np.clip(a, 1, LARGEST)
+    a = np.clip(a, 1, HUGE)
     far = -(np.log(2 * np.pi) + np.log(a)) / 2 - (4 * order**2 - 1) / 8 / a
     scaled = np.where(a < BESSEL_FAR, np.log(special.ive(order, a)), far)
     reduced = a + scaled - order * np.log(a / 2) + special.gammaln(order + 1)

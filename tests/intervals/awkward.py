@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from rejlib.intervals.enclosing.interval import HUGE, SMALLEST_NORMAL, TINY
+from rejlib.intervals.enclosing.interval import SMALLEST_NORMAL, TINY
+from rejlib.intervals.primitives import HUGE
 
 LANDMARKS = np.array(
     [

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from rejlib.intervals.primitives import HUGE
+
 EPSILON = 2.0**-52  # one unit in the last place (ulp), at most, as a fraction of the value
-HUGE = float(np.finfo(float).max)
 TINY = 2.0**-1074  # the spacing of floats near zero
 SMALLEST_NORMAL = 2.0**-1022  # below this, errors are absolute and not relative
 LOG_ZERO = -1e300  # a logarithm under this is that of zero, perhaps scaled

@@ -16,7 +16,6 @@ import numpy as np
 from rejlib.arrays import FloatArray
 from rejlib.intervals.enclosing.interval import (
     EPSILON,
-    HUGE,
     ONE,
     TINY,
     ZERO,
@@ -27,7 +26,7 @@ from rejlib.intervals.enclosing.interval import (
     pick,
 )
 from rejlib.intervals.enclosing.rules import RULES
-from rejlib.intervals.primitives import columns, either_way, total
+from rejlib.intervals.primitives import HUGE, columns, either_way, total
 from rejlib.intervals.tape import Program, Step, constant
 
 Axes = list[int]

@@ -16,7 +16,6 @@ from rejlib.intervals import primitives
 from rejlib.intervals.enclosing.interval import (
     EPSILON,
     HALF,
-    HUGE,
     ONE,
     SMALLEST_NORMAL,
     TINY,
@@ -31,7 +30,7 @@ from rejlib.intervals.enclosing.interval import (
     outward,
     pick,
 )
-from rejlib.intervals.primitives import beta_log_odds, gamma_log_odds
+from rejlib.intervals.primitives import HUGE, beta_log_odds, gamma_log_odds
 
 NUMPY_ULPS = 4  # NumPy's own tests hold its float64 functions to this or better
 UNDERFLOW = NUMPY_ULPS * TINY

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from rejlib.intervals.enclosing.interval import HUGE
 from rejlib.intervals.primitives import (
+    HUGE,
     beta_log_odds,
     gamma_log_odds,
     log_erfcx,

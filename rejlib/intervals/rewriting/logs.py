@@ -18,10 +18,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from scipy import special
 
-from rejlib.intervals.enclosing.interval import HUGE, LOG_ZERO
+from rejlib.intervals.enclosing.interval import LOG_ZERO
 from rejlib.intervals.enclosing.ranges import NEGATIVE, Monotone
 from rejlib.intervals.enclosing.rules import MONOTONE
 from rejlib.intervals.primitives import (
+    HUGE,
     beta_log_odds,
     columns,
     either_way,

@@ -40,9 +40,9 @@ def call_ppoly(spline: Any, x: Any, nu: int = 0, extrapolate: Any = None) -> Any
 
 def call_bspline(spline: Any, x: Any, nu: int = 0, extrapolate: Any = None) -> Any:
     """`BSpline`, which `make_interp_spline` and its kin return."""
+    _one_real_curve(spline.c)
     edges = np.unique(spline.t[spline.k : len(spline.t) - spline.k])
     powers = [spline(edges[:-1], k, True) / math.factorial(k) for k in range(spline.k, -1, -1)]
-    _one_real_curve(spline.c)
     return call_ppoly(PPoly(powers, edges, spline.extrapolate), x, nu, extrapolate)
 
 
