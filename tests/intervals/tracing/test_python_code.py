@@ -285,6 +285,7 @@ COUNTING = [
     lambda k: math.comb(4, k) + math.perm(5, k) + math.comb(k, 2) + math.perm(k),
     lambda k: special.factorial(k) + special.comb(4, k) + special.perm(k, 2),
     lambda k: special.comb(k, 2, exact=True),
+    lambda k: int(special.comb(k, 2)) + int(special.factorial(k)) + math.comb(7, abs(k)),
 ]
 ON_INTEGERS = [
     *(at_zero, beside_a_handler),

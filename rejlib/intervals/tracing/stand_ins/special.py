@@ -15,7 +15,7 @@ from rejlib.intervals.primitives import lambert_w
 from rejlib.intervals.tracing.branches import fail_where
 from rejlib.intervals.tracing.recording import Untraceable
 from rejlib.intervals.tracing.stand_ins.python import number
-from rejlib.intervals.tracing.tracer import INT, Tracer, as_array, as_tracer, elementwise, is_traced
+from rejlib.intervals.tracing.tracer import Tracer, as_array, as_tracer, elementwise, is_traced
 
 MAX_ORDER = 50  # of a Bessel function: the ends of its range are right only up to here
 MAX_DEGREE = 150  # of a polynomial: beyond it SciPy's leading coefficients overflow
@@ -40,24 +40,26 @@ def _log_perm(n: Any, k: Any) -> Any:
     return special.gammaln(rest + np.maximum(k, 0)) - special.gammaln(rest)
 
 
-def _count(log: Tracer, none: Any) -> Any:
+def _count(log: Tracer, none: Any, *arguments: Any) -> Any:
     """The count that has this logarithm, or zero where there are `none`."""
     log.tape.note("counts")
-    return np.where(none, 0, np.exp(log))
+    count = as_tracer(np.where(none, 0, np.exp(log)))
+    log.tape.is_whole[count.node.index] = all(as_tracer(a).whole for a in arguments)
+    return count
 
 
 def factorial(n: Any, exact: bool = False) -> Any:
     n = as_tracer(n)
-    return _count(_log_factorial(n), n < 0)
+    return _count(_log_factorial(n), n < 0, n)
 
 
 def perm(N: Any, k: Any, exact: bool = False) -> Any:
-    return _count(_log_perm(N, k), (as_tracer(k) < 0) | (as_tracer(N) < k))
+    return _count(_log_perm(N, k), (as_tracer(k) < 0) | (as_tracer(N) < k), N, k)
 
 
 def comb(N: Any, k: Any, *, exact: bool = False) -> Any:
     log, k = _log_perm(N, k), as_tracer(k)
-    return _count(log - _log_factorial(k), (k < 0) | (k > N))
+    return _count(log - _log_factorial(k), (k < 0) | (k > N), N, k)
 
 
 def _from_math(function: Callable[..., Any], *values: Any) -> Tracer:
@@ -65,7 +67,7 @@ def _from_math(function: Callable[..., Any], *values: Any) -> Tracer:
     for value in values:
         fail_where(value < 0, ValueError("the arguments must not be negative"))
     count = function(*[number(value) if is_traced(value) else value for value in values])
-    return count.holding(number(count).places, INT).posing(int)
+    return number(count).posing(int)
 
 
 def _constant(value: Any, lower: float, upper: float, name: str, whole: bool = False) -> float:
