@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from rejlib.arrays import BoolArray, FloatArray
 from rejlib.densities.distributions import Distribution
 from rejlib.densities.function import MOST_LISTED, TOLERANCE, Function, beside
-from rejlib.errors import OTHER_WAYS, DensityError, Unfaithful, show
+from rejlib.errors import OTHER_WAYS, DensityError, ProofError, Unfaithful, show
 from rejlib.intervals import Formula, Trace
 from rejlib.space import Boxes, Space
 
@@ -166,13 +166,27 @@ class Traced(Density):
         self._jumps = traced.jumps
 
     def __call__(self, x: NDArray[Any]) -> FloatArray:
-        """An integer or a parameter can be just at a jump. Then the function's own steps decide."""
+        """An integer or a parameter can be just at a jump. Then the function decides."""
         logs = self.formula(x, self.careful)
         if self._jumps and (self.has_parameters or self.space.has_integers):
             own = self.log_trace.replay(x)
+            if (tied := self.trace.tied(x)).any():
+                own[tied] = self._at_ties(x[tied], own[tied])
             if len(odd := np.flatnonzero(differ(own, logs))):
                 logs[odd] = np.where(self.formula.allows(x[odd], own[odd]), own[odd], logs[odd])
         return logs
+
+    def _at_ties(self, x: NDArray[Any], replayed: FloatArray) -> FloatArray:
+        """The function's own logs, where its last digits may not be those of the trace."""
+        if self.function:
+            logs = as_logs(self.function.alone(x), self.is_log)
+            if not differ(logs, replayed).any() or self.function.is_still(self.trace):
+                return logs
+        raise ProofError(
+            f"At x = {show(x[0], 9)} a test in the function hangs on a last digit, which only the "
+            "function itself can decide; but it has changed, or this sampler is a pickled copy. "
+            "Make the sampler anew where it is used, or give the test a margin, as in a > 1 - 1e-9."
+        )
 
     def confirmed(self, spread: Spread, ours: Density | None = None) -> Density:
         """`ours` is what sampling uses, if that is not quite this."""

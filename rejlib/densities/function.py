@@ -97,6 +97,11 @@ class Function:
         except (ProofError, ValueError):
             return None
 
+    def is_still(self, traced: Trace) -> bool:
+        """Whether it has the constants that it had, as a lambda that was made in a loop may not."""
+        now = self.trace_if_possible()
+        return now is not None and np.array_equal(now.numbers, traced.numbers, equal_nan=True)
+
     def for_plain_numbers(self, traced: Trace | None) -> "Function | None":
         """The function as called on plain numbers, if it then means something else: that counts.
 

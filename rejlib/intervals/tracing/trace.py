@@ -9,8 +9,16 @@ import numpy as np
 
 from rejlib.arrays import BoolArray, FloatArray
 from rejlib.errors import OTHER_WAYS, ProofError
-from rejlib.intervals.primitives import piecewise_polynomial, python_round
-from rejlib.intervals.tape import Interpreter, Program, Step, ancestors, constant, on_floats
+from rejlib.intervals.primitives import columns, piecewise_polynomial, python_round
+from rejlib.intervals.tape import (
+    Interpreter,
+    Program,
+    Step,
+    ancestors,
+    constant,
+    on_floats,
+    variable,
+)
 from rejlib.intervals.tracing.branches import every_branch
 from rejlib.intervals.tracing.following import follow
 from rejlib.intervals.tracing.inspection import COPIED, is_assignment, is_installed, is_ours
@@ -62,6 +70,12 @@ JUMPS = {
     *(*COMPARISONS, *ROUNDINGS, np.sign, np.floor_divide, np.remainder, np.fmod, np.heaviside),
     *(piecewise_polynomial, python_round),
 }
+# Every library rounds these alike. A sum is not among them, since its order may differ.
+EXACT = {
+    *(variable, columns, np.subtract, np.multiply, np.divide, np.remainder),
+    *(np.negative, np.absolute, np.maximum, np.minimum, np.where),
+}
+LAST_DIGITS = 1e-13  # of any other step's result: more than two ways of working it out would differ
 # Libraries that ask for x as a plain array or number, and what that says of the cause.
 CAUSES = {"numpy.ma": "masks", "astropy.units": "units", "pint": "units", "pandas": "data"}
 
@@ -75,6 +89,7 @@ class Trace(NamedTuple):
     forked: bool  # whether it branches on all its points at once, so that each must be given alone
     counts: bool  # whether it applies a factorial or a pmf to x, as if x were an integer
     minds_type: bool  # whether it asks if a value is a plain number, or may catch one's errors
+    inexact: set[int]  # the steps on the way to a jump whose last digits may not be the function's
 
     @property
     def variables(self) -> int:
@@ -112,6 +127,25 @@ class Trace(NamedTuple):
             return result
 
         self.replay(x, watch)
+        return found
+
+    def tied(self, x: FloatArray) -> BoolArray:
+        """Whether some jump is passed when the `inexact` steps are swayed, at each point."""
+        found, ways = np.zeros(len(x), dtype=bool), np.repeat([[-1], [1]], len(x), axis=0)
+        # Unequal, or the two sides of a test would move together.
+        sways = LAST_DIGITS * np.random.default_rng(0).uniform(1, 2, len(self.program.steps))
+
+        def watch(i: int, step: Step, operands: list[Any]) -> Any:
+            side = result = on_floats(i, step, operands)
+            if step.operation in (np.equal, np.not_equal):
+                side = np.less(*operands)
+            if step.operation in JUMPS and self.program.varies[i]:
+                down, up = np.split(side * 1.0, 2)
+                found[:] |= (np.abs(up - down) > CANCELLED * (1 + np.abs(up))).any(axis=1)
+            return result * (1 + sways[i] * ways) if i in self.inexact else result
+
+        if self.inexact:
+            self.replay(np.concatenate([x, x]), watch)
         return found
 
     def then(self, ufunc: np.ufunc) -> "Trace":
@@ -168,7 +202,13 @@ def trace(
     width, forked = max(a.width for a in used), tape.is_pooled(result.node)
     cost = sum(a.width for a in used if a.step.operation not in FREE)
     minds_type = bool(tape.notes & {"asks if plain", "is, of a number", "handler"})
-    return Trace(Program([node]), width, cost, forked, "counts" in tape.notes, minds_type)
+    program = Program([node])
+    tested = program.leading_to(
+        a for op, operands, _ in program.steps if op in JUMPS for a in operands
+    )
+    rounded = [a.varies and not (a.operation in EXACT or tape.is_whole[a.index]) for a in used]
+    inexact = {i for i in tested if rounded[i]}
+    return Trace(program, width, cost, forked, "counts" in tape.notes, minds_type, inexact)
 
 
 def _value(function: Any, shape: tuple[int, ...], unpack: bool, plain: bool) -> Tracer:
