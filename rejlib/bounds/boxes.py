@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from rejlib.arrays import BoolArray, FloatArray, IndexArray
-from rejlib.bounds.cells import MAX_CELLS, Cells, Encloser, log_total
-from rejlib.bounds.gaps import Profile, Trend, poles, tails
+from rejlib.bounds.cells import MAX_CELLS, Cells, log_total
 from rejlib.densities.density import Density
 from rejlib.errors import MARKOV_CHAIN
-from rejlib.space import LADDER, Boxes, Space
+from rejlib.space import Boxes, Space
 
 FEW = 32  # boxes that a round may always split,
 GROWTH = 0.2  # and the share of all boxes that it may split as well
@@ -21,8 +20,9 @@ QUICK = 20  # a quick survey has this many times fewer points
 
 
 class InBoxes:
-    """How to cover a space, which boxes to split, and where its poles and tails are."""
+    """How to cover a space, and which boxes to split."""
 
+    in_order = False  # whether each box is beside the next
     thrifty = True  # boxes are dear, so they are worth the slopes that tilt their steps
     anchor_shares: tuple[float, ...] = (0.5,)  # how far across a box f is evaluated
     # Boxes are worth adding until there are this many for each unit of slack. Their cost then
@@ -84,29 +84,10 @@ class InBoxes:
         """The same for those in contention for the largest f/g: first where most mass is."""
         return _worst_few(np.where(chosen, cells.log_area.hi, -np.inf), spare)
 
-    # Where the ends are
-
     def stuck(self, cells: Cells, log_mass: float) -> BoolArray:
         """Boxes that splitting cannot help."""
         is_unbounded = cells.log_area.hi == np.inf
         return (cells.room == 1).all(axis=0) | cells.slivers(self.space) & is_unbounded
-
-    def trends(
-        self, cells: Cells, encloser: Encloser, swamped: BoolArray, log_mass: float
-    ) -> tuple[list[Trend], BoolArray]:
-        """The gaps, given some boxes that are stuck with no usable bound; and the boxes in them."""
-        at_poles = poles(cells.boxes.chosen(swamped), encloser, log_mass)
-        return [*tails(cells, encloser, log_mass), at_poles], swamped
-
-    def rays(self, seen: Profile, encloser: Encloser) -> list[tuple[FloatArray, Profile]]:
-        """Ways out to infinity along which f/g might climb, each with its distances."""
-        space, best = encloser.space, seen.x[:, [seen.log_ratio.lo.argmax()]]
-        is_endless = np.isinf(np.where(best > 0, space.upper[:, None], space.lower[:, None]))
-        if not (size := np.abs(best * is_endless).max()):
-            return []
-        distance = LADDER[np.abs(np.log(LADDER)) < np.log(space.furthest.min())]
-        x = space.rounded(np.where(is_endless, best / size * distance, best).clip(*space.covered))
-        return [(np.abs(x).max(axis=0), Profile.of(encloser(Boxes(x, x)), encloser))]
 
     def why_loose(self, cells: Cells, area: FloatArray) -> str:
         """The likely cause of steps of this `area` that are far too high, and the way out."""

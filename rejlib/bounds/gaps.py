@@ -1,9 +1,11 @@
 """What happens where no box can follow: at a pole, at a 0/0 point, and far out in a tail.
 
-Each is judged by the trend on the way there. The target is taken to go on as a power of the
-distance, which gives the mass in the *gap*. If that is negligible the gap is left out. If not, the
-target is refused; and so is one that float64 cannot resolve where it is covered. Last comes the
-ratio f/g, which is taken to have no bound if it is still climbing.
+Each is judged here, by the trend on the way there. Splitting leaves some boxes *swamped*: they have
+no usable bound, and cannot be narrowed. `find_gaps` hands those to `poles`, and the outermost boxes
+to `tails`. Both take the target to go on as a power of the distance (`_extrapolated`), which gives
+the mass in the *gap*, and both refuse an infinite one. `checked_gaps` leaves the gaps out if they
+are negligible. If not, it refuses the target; and likewise one that float64 cannot resolve where it
+is covered. Last comes the ratio f/g, which is taken to have no bound if it is still climbing.
 
 In several variables, a box that holds a pole is split until it is a sliver on some axis. Its thin
 axes are then moved out to two distances while the others keep their ranges, which gives two slabs.
@@ -20,7 +22,7 @@ from rejlib.arrays import BoolArray, FloatArray, IndexArray
 from rejlib.bounds.cells import INFINITE, Cells, Encloser, log_total, refine
 from rejlib.errors import BoundError, ProofError, show
 from rejlib.intervals import LOG_ZERO, Interval, by_field
-from rejlib.space import Boxes, Space
+from rejlib.space import LADDER, Boxes, Space
 
 MAX_LOST = 1e-7  # the share of the mass that may be in gaps, or too fine for float64
 MAX_ROUNDING = 1e-3  # the mean relative rounding error of the density itself
@@ -40,6 +42,12 @@ TAIL_POWERS = np.array([1, 0.95, 0.9, 0.85])  # likewise, of the distance at whi
 LOG_POLE_SHARE = np.log(1e-12)  # a pole along a face is cut up until each part holds less,
 MOST_POLE_PARTS = 4_096  # or there are this many
 POLE_PIECES = 4
+
+# On a line
+UNLISTED = 1e-12  # a swamped stretch that is proved to hold less stays under the envelope
+OVERFLOWS_FROM = 1e70  # x**4 is finite up to here, so trouble nearer in has another cause
+HARMLESS = 30  # a swamped cell with this much less than the mass, in logs, does not end a tail
+POINT_SHARE = 2e-6  # a gap that is wider than this share of the target's spread is not a point
 
 # For the ratio f/g
 EARLIER, LATELY = 1000, 2  # the furthest point is compared with these, so many times nearer
@@ -101,13 +109,53 @@ def find_gaps(cells: Cells, encloser: Encloser) -> tuple[Boxes, FloatArray, Bool
     is_point = ((cells.room == 1) & space.discrete[:, None]).all(axis=0)
     for i in np.flatnonzero(is_point & is_unbounded)[:1]:
         raise encloser.target.complaint(space.points(cells.boxes.lower)[i])
-    if swamped.any():
-        trends, left_out = strategy.trends(cells, encloser, swamped, log_mass)
-    else:
+    if not swamped.any():
         trends, left_out = tails(cells, encloser, log_mass), swamped
+    elif strategy.in_order:
+        trends, left_out = _in_runs(cells, encloser, swamped, log_mass)
+    else:
+        at_poles = poles(cells.boxes.chosen(swamped), encloser, log_mass)
+        trends, left_out = [*tails(cells, encloser, log_mass), at_poles], swamped
     none = Trend(cells.boxes.chosen([]), np.zeros(0))
     boxes, logs = by_field(lambda *parts: np.concatenate(parts, axis=-1), none, *trends)
     return boxes, np.exp(logs - log_mass), left_out
+
+
+def _in_runs(
+    cells: Cells, encloser: Encloser, swamped: BoolArray, log_mass: float
+) -> tuple[list[Trend], BoolArray]:
+    """On a line, join swamped cells that touch. Each run is then a pole, or the start of a tail."""
+    space, area, (lower, upper) = encloser.space, cells.log_area.hi, cells.boxes
+    trends, left_out = [], np.zeros(cells.size, bool)
+    for way, end in ((-1, space.lower[0]), (1, space.upper[0])):
+        sound = np.flatnonzero(~(swamped & (area > log_mass - HARMLESS))[::way])
+        last = np.arange(cells.size)[::way][sound[-1]] if len(sound) else 0
+        edge = cells.boxes[way > 0][0, last]
+        if np.isinf(end) and OVERFLOWS_FROM < way * edge < space.furthest[0]:
+            trends.append(tail(cells.chosen([last]), encloser, 0, edge, log_mass))
+            left_out |= way * (lower[0] + upper[0]) > 2 * way * edge
+    trends += tails(cells.chosen(~left_out), encloser, log_mass)
+
+    swamped = swamped & ~left_out
+    start, stop = np.diff(swamped, prepend=False, append=False).nonzero()[0].reshape(-1, 2).T
+    log_areas = np.logaddexp.reduceat(np.where(swamped, area, -np.inf), start)
+    is_gap = log_areas > log_mass + np.log(UNLISTED)
+    left_out[swamped] = is_gap.repeat(stop - start)
+    runs = Boxes(lower[:, start], upper[:, stop - 1])
+    is_pole = (log_areas == np.inf) & _are_points(runs, cells, space, log_mass)
+    if is_pole.any():
+        trends.append(poles(runs.chosen(is_pole), encloser, log_mass))
+    is_gap &= ~is_pole
+    return [*trends, Trend(runs.chosen(is_gap), log_areas[is_gap])], left_out
+
+
+def _are_points(runs: Boxes, cells: Cells, space: Space, log_mass: float) -> Any:
+    """About a wider stretch, or one of integers, nothing can be inferred from outside it."""
+    shares = np.cumsum(np.exp(np.fmin(cells.log_likely_area - log_mass, 0)))
+    deciles = cells.boxes.lower[0, shares.searchsorted(shares[-1] * np.array([0.1, 0.9]))]
+    unseen = max(POINT_SHARE * np.ptp(deciles), 2 * space.nearest)
+    widest = np.maximum(POINT_DIGITS * np.abs(runs.lower[0]), unseen)
+    return (space.width(runs)[0] <= widest) & (not space.has_integers)
 
 
 def _too_large(gap: Gap, lost: float, space: Space) -> ProofError:
@@ -332,7 +380,7 @@ def endless_climb(seen: Profile, encloser: Encloser, log_mass: float) -> Unbound
         if is_faint and ratio.lo[~missed].max(initial=0) > HUGE_LOG_RATIO:
             return _witness("tail", seen, log_mass)
         return "missed", seen.x[:, heaviest], np.inf
-    for distance, ray in encloser.strategy.rays(seen, encloser):
+    for distance, ray in _rays(seen, encloser):
         log_f, per_e_fold = ray.log_f, space.d * np.log(np.abs(distance)) - log_mass
         has_mass = log_f.lo + per_e_fold >= PAST_THE_MASS
         mass_ahead = np.logical_or.accumulate(has_mass[::-1])[::-1]
@@ -340,6 +388,21 @@ def endless_climb(seen: Profile, encloser: Encloser, log_mass: float) -> Unbound
         if _climbs(distance, ray.log_ratio, is_past_the_mass):
             return _witness("tail", ray, log_mass)
     return None
+
+
+def _rays(seen: Profile, encloser: Encloser) -> list[tuple[FloatArray, Profile]]:
+    """Ways out to infinity, each with its distances: along a line, or through the best point."""
+    space, best = encloser.space, seen.x[:, [seen.log_ratio.lo.argmax()]]
+    if encloser.strategy.in_order:
+        leftward = by_field(lambda field: field[..., ::-1], seen)
+        ways = [(space.lower, -leftward.x[0], leftward), (space.upper, seen.x[0], seen)]
+        return [(distance, ray) for end, distance, ray in ways if np.isinf(end[0])]
+    is_endless = np.isinf(np.where(best > 0, space.upper[:, None], space.lower[:, None]))
+    if not (size := np.abs(best * is_endless).max()):
+        return []
+    distance = LADDER[np.abs(np.log(LADDER)) < np.log(space.furthest.min())]
+    x = space.rounded(np.where(is_endless, best / size * distance, best).clip(*space.covered))
+    return [(np.abs(x).max(axis=0), Profile.of(encloser(Boxes(x, x)), encloser))]
 
 
 def _climbs(x: FloatArray, ratio: Interval, is_past_the_mass: BoolArray) -> bool:

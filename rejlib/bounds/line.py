@@ -6,11 +6,10 @@ import numpy as np
 
 from rejlib.arrays import BoolArray, FloatArray, IndexArray
 from rejlib.bounds.boxes import QUICK, InBoxes
-from rejlib.bounds.cells import INFINITE, Cells, Encloser
+from rejlib.bounds.cells import INFINITE, Cells
 from rejlib.bounds.climbing import climbed
-from rejlib.bounds.gaps import POINT_DIGITS, Profile, Trend, poles, tail, tails
 from rejlib.densities.density import Density
-from rejlib.intervals import LOG_ZERO, by_field
+from rejlib.intervals import LOG_ZERO
 from rejlib.space import FURTHEST, LADDER, Boxes, Space
 
 EVEN_CELLS = 32  # that a finite line starts with, beside the ladder
@@ -40,16 +39,12 @@ EXCESSES = (1e-9, 100)  # over the best f/g: any other says nothing of how many 
 
 SWAMPED = 1  # a log-density with a greater rounding error than this means nothing,
 NEAR_SWAMPED = 3  # and a bound within this of such a value cannot be improved
-UNLISTED = 1e-12  # a swamped stretch that is proved to hold less stays under the envelope
-OVERFLOWS_FROM = 1e70  # x**4 is finite up to here, so trouble nearer in has another cause
-HARMLESS = 30  # a swamped cell with this much less than the mass, in logs, does not end a tail
-POINT_SHARE = 2e-6  # a gap that is wider than this share of the target's spread is not a point
 
 
 class SparinglyOnLine(InBoxes):
     """For a formula that holds much data. Its cells are dear, and are split as boxes are."""
 
-    anchor_shares = (0, 1)
+    in_order, anchor_shares = True, (0, 1)
     boxes_per_slack, most_proved, most_searched = 1_500, 40_000, 4_096
 
     def anchors(self, boxes: Boxes) -> FloatArray:
@@ -68,38 +63,6 @@ class SparinglyOnLine(InBoxes):
         floor = np.where(is_swamped, at.hi, -np.inf).min(axis=0)
         is_at_floor = (floor > -np.inf) & (cells.log_f.over.hi <= floor + NEAR_SWAMPED)
         return (cells.room[0] == 1) | is_at_floor | (floor + cells.log_volume > log_mass)
-
-    def trends(
-        self, cells: Cells, encloser: Encloser, swamped: BoolArray, log_mass: float
-    ) -> tuple[list[Trend], BoolArray]:
-        """Join neighbouring swamped cells. Each run is then a pole, or the start of a tail."""
-        space, area, (lower, upper) = encloser.space, cells.log_area.hi, cells.boxes
-        trends, left_out = [], np.zeros(cells.size, bool)
-        for way, end in ((-1, space.lower[0]), (1, space.upper[0])):
-            sound = np.flatnonzero(~(swamped & (area > log_mass - HARMLESS))[::way])
-            last = np.arange(cells.size)[::way][sound[-1]] if len(sound) else 0
-            edge = cells.boxes[way > 0][0, last]
-            if np.isinf(end) and OVERFLOWS_FROM < way * edge < space.furthest[0]:
-                trends.append(tail(cells.chosen([last]), encloser, 0, edge, log_mass))
-                left_out |= way * (lower[0] + upper[0]) > 2 * way * edge
-        trends += tails(cells.chosen(~left_out), encloser, log_mass)
-
-        swamped = swamped & ~left_out
-        start, stop = np.diff(swamped, prepend=False, append=False).nonzero()[0].reshape(-1, 2).T
-        log_areas = np.logaddexp.reduceat(np.where(swamped, area, -np.inf), start)
-        is_gap = log_areas > log_mass + np.log(UNLISTED)
-        left_out[swamped] = is_gap.repeat(stop - start)
-        runs = Boxes(lower[:, start], upper[:, stop - 1])
-        is_pole = (log_areas == np.inf) & _are_points(runs, cells, space, log_mass)
-        if is_pole.any():
-            trends.append(poles(runs.chosen(is_pole), encloser, log_mass))
-        is_gap &= ~is_pole
-        return [*trends, Trend(runs.chosen(is_gap), log_areas[is_gap])], left_out
-
-    def rays(self, seen: Profile, encloser: Encloser) -> list[tuple[FloatArray, Profile]]:
-        leftward = by_field(lambda field: field[..., ::-1], seen)
-        ways = [(self.space.lower, -leftward.x[0], leftward), (self.space.upper, seen.x[0], seen)]
-        return [(distance, ray) for end, distance, ray in ways if np.isinf(end[0])]
 
     def why_loose(self, cells: Cells, area: FloatArray) -> str:
         return (
@@ -161,15 +124,6 @@ class OnLine(SparinglyOnLine):
             need = np.sqrt(np.fmin(np.fmax(excess[chosen], EXCESSES[0]), EXCESSES[1]))
             pieces[chosen] = np.maximum(budget * need / need.sum(), budget // count // 2)
         return np.minimum(pieces, RATIO_PIECES)
-
-
-def _are_points(runs: Boxes, cells: Cells, space: Space, log_mass: float) -> Any:
-    """About a wider stretch, or one of integers, nothing can be inferred from outside it."""
-    shares = np.cumsum(np.exp(np.fmin(cells.log_likely_area - log_mass, 0)))
-    deciles = cells.boxes.lower[0, shares.searchsorted(shares[-1] * np.array([0.1, 0.9]))]
-    unseen = max(POINT_SHARE * np.ptp(deciles), 2 * space.nearest)
-    widest = np.maximum(POINT_DIGITS * np.abs(runs.lower[0]), unseen)
-    return (space.width(runs)[0] <= widest) & (not space.has_integers)
 
 
 def _surveyed(space: Space, quick: bool) -> FloatArray:
