@@ -14,6 +14,10 @@ OTHER_WAYS = (
 class RejectionError(Exception):
     """Base of the errors that rejlib raises when it cannot give exact draws."""
 
+    def __init__(self, message: str, x: Any = None) -> None:
+        super().__init__(message)
+        self.x = x
+
 
 class BoundError(RejectionError):
     """The constant c is too small, or no envelope exists.
@@ -24,10 +28,6 @@ class BoundError(RejectionError):
         A point that shows it.
     """
 
-    def __init__(self, message: str, x: Any = None) -> None:
-        super().__init__(message)
-        self.x = x
-
 
 class ProofError(RejectionError):
     """A bound may exist, but interval arithmetic could not prove one."""
@@ -35,10 +35,6 @@ class ProofError(RejectionError):
 
 class Unfaithful(ProofError):
     """The trace is not what the function gives, so nothing that was proved of it counts."""
-
-    def __init__(self, message: str, x: Any = None) -> None:
-        super().__init__(message)
-        self.x = x
 
 
 class DensityError(ValueError):

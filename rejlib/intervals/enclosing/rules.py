@@ -5,8 +5,9 @@ every value that the operation takes on them. `Rule.slopes` is the chain rule, o
 each operand: given that operand's slope d, the result v and the operands, it encloses the
 operand's share of the result's slope. An operation that only jumps has no slopes.
 
-A new primitive that only rises or only falls needs an entry in `MONOTONE`. Any other needs a rule,
-and its sign and domain in `SIGNED_LOGS` of `rewriting/logs.py`. A pole goes in `POLES` there.
+A new primitive goes in `MONOTONE` if it only rises or only falls, and in `FINITE` if it is finite
+everywhere. Any other goes in `RULES`, and must also tell `rewriting/logs.py` where it is undefined
+(`SIGNED_LOGS`) and where it is infinite (`POLES`).
 """
 
 from collections.abc import Callable
@@ -112,7 +113,17 @@ MONOTONE: dict[Monotone, Callable[..., Interval]] = {
     ),
     ranges.lambert_w: lambda v, a: exp(-v) / (ONE + v),
 }
+# Each other function that is defined everywhere, and has no pole and no overflow.
+FINITE: dict[Callable[..., Any], Rule] = {
+    np.sin: Rule(sin, (lambda d, v, a: d * cos(a),)),
+    np.cos: Rule(cos, (lambda d, v, a: -(d * sin(a)),)),
+    special.j0: Rule(ranges.j0, (lambda d, v, a: -(d * ranges.j1(a)),)),
+    special.j1: Rule(ranges.j1, (lambda d, v, a: d * (ranges.j0(a) - j1_over_a(v, a)),)),
+    np.floor: Rule(ranges.staircase(np.floor)),
+    np.rint: Rule(ranges.staircase(np.rint)),
+}
 RULES: dict[Callable[..., Any], Rule] = {
+    **FINITE,
     **{f.function: Rule(f, (partial(chain_rule, slope),)) for f, slope in MONOTONE.items()},
     # Arithmetic
     np.add: Rule(Interval.__add__, (lambda d, v, a, b: d, lambda d, v, a, b: d)),
@@ -148,9 +159,7 @@ RULES: dict[Callable[..., Any], Rule] = {
         ranges.log_sum,
         (lambda d, v, a, b: d * ranges.expit(a - b), lambda d, v, a, b: d * ranges.expit(b - a)),
     ),
-    # Waves and special functions
-    np.sin: Rule(sin, (lambda d, v, a: d * cos(a),)),
-    np.cos: Rule(cos, (lambda d, v, a: -(d * sin(a)),)),
+    # Special functions
     special.gammaln: Rule(ranges.gammaln, (lambda d, v, a: d * ranges.digamma(a),)),
     primitives.log_poch: Rule(
         ranges.log_poch,
@@ -159,8 +168,6 @@ RULES: dict[Callable[..., Any], Rule] = {
             lambda d, v, a, m: d * ranges.digamma(a + m),
         ),
     ),
-    special.j0: Rule(ranges.j0, (lambda d, v, a: -(d * ranges.j1(a)),)),
-    special.j1: Rule(ranges.j1, (lambda d, v, a: d * (ranges.j0(a) - j1_over_a(v, a)),)),
     **{
         odds.function: Rule(odds.range, tuple(partial(odds.slope, i) for i in range(operands)))
         for odds, operands in [(GAMMA, 2), (BETA, 3)]
@@ -185,8 +192,6 @@ RULES: dict[Callable[..., Any], Rule] = {
     primitives.total: Rule(ranges.total, (lambda d, v, a, *shape: ranges.total(d, *shape),)),
     primitives.either_way: Rule(intersection, (lambda d, v, a, b: d, lambda d, v, a, b: d)),
     # Steps and truth values
-    np.floor: Rule(ranges.staircase(np.floor)),
-    np.rint: Rule(ranges.staircase(np.rint)),
     np.floor_divide: Rule(ranges.floor_divide),
     np.less: Rule(less),
     np.logical_and: Rule(ranges.minimum),

@@ -20,7 +20,7 @@ from scipy import special
 
 from rejlib.intervals.enclosing.interval import LOG_ZERO
 from rejlib.intervals.enclosing.ranges import NEGATIVE, Monotone
-from rejlib.intervals.enclosing.rules import MONOTONE
+from rejlib.intervals.enclosing.rules import FINITE, MONOTONE
 from rejlib.intervals.primitives import (
     HUGE,
     beta_log_odds,
@@ -32,8 +32,6 @@ from rejlib.intervals.primitives import (
     log1p_abs,
     log1p_ratio,
     log_abs,
-    log_exp1e,
-    log_kve,
     log_sum,
     piecewise_polynomial,
     reduced,
@@ -177,8 +175,7 @@ INFINITE: dict[Operation, Callable[..., Truth]] = {
 }
 # Any other is infinite where it is huge, and either has an infinite operand or may be at a pole.
 POLES: dict[Operation, Callable[..., Truth]] = {
-    **dict.fromkeys([log_kve, log_exp1e, special.expi], lambda a, *_: is_zero(a)),
-    special.ndtri: lambda a: either(is_zero(a), is_one(a)),
+    **{shape.function: lambda *_: True for shape in MONOTONE if shape.domain},  # at an end of that
     **dict.fromkeys([np.log1p, special.xlog1py], lambda *a: a[-1].negative),
     **dict.fromkeys([special.xlogy, np.floor_divide], lambda a, b: is_zero(b)),
     np.power: lambda a, b: both(is_zero(a), b.negative),
@@ -471,8 +468,7 @@ SIGNED_LOGS: dict[Operation, Callable[..., SignedLog]] = {
     np.remainder: remainder,
     piecewise_polynomial: tabulated,
     **{f: partial(log_odds, f) for f in (gamma_log_odds, beta_log_odds)},
-    **{f: partial(simply, f) for f in (np.sin, np.cos, np.floor, np.rint, special.j0, special.j1)},
-    **{f: partial(simply, f) for f in (special.gammaln, log1p_ratio, line_less_exp)},
+    **{f: partial(simply, f) for f in (*FINITE, special.gammaln, log1p_ratio, line_less_exp)},
 }
 
 
