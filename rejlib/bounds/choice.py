@@ -12,7 +12,7 @@ from rejlib.bounds.mass import tightened
 from rejlib.bounds.prover import Lister, Prover
 from rejlib.bounds.searcher import Searcher
 from rejlib.bounds.spread import spread_over
-from rejlib.densities.density import BIG_INTEGER, Density, Listed, Opaque, Traced
+from rejlib.densities.density import Density, Listed, Opaque, Traced
 from rejlib.densities.function import MOST_LISTED
 from rejlib.errors import MARKOV_CHAIN, BoundError, BudgetError, ProofError, Unfaithful
 from rejlib.intervals import Formula
@@ -110,12 +110,11 @@ def listed(target: Density) -> Density:
 
 
 def _is_cheap(target: Traced) -> bool:
-    """Whether it can be called at every point. Python's own integers may grow without limit."""
+    """Whether it can be called at every point."""
     space, function = target.space, target.function.on_arrays
     if function.convention.batch:
         return space.count * target.trace.cost <= LISTING_WORK
-    corners = space.points(np.hstack(space.covered))
-    crawls = np.abs(corners).max() > BIG_INTEGER and target.trace.strained(corners).any()
+    crawls = target.crawls(space.points(np.hstack(space.covered))).any()
     return space.count * target.trace.cost * function.dearness <= LISTING_WORK and not crawls
 
 

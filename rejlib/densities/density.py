@@ -170,11 +170,17 @@ class Traced(Density):
         logs = self.formula(x, self.careful)
         if self._jumps and (self.has_parameters or self.space.has_integers):
             own = self.log_trace.replay(x)
-            if (tied := self.trace.tied(x)).any():
+            if len(tied := np.flatnonzero(self.trace.tied(x))):
+                tied = tied[~self.crawls(x[tied])]
                 own[tied] = self._at_ties(x[tied], own[tied])
             if len(odd := np.flatnonzero(differ(own, logs))):
                 logs[odd] = np.where(self.formula.allows(x[odd], own[odd]), own[odd], logs[odd])
         return logs
+
+    def crawls(self, x: NDArray[Any]) -> BoolArray:
+        """Where the function might take very long, as ``math.factorial(10**9)`` does."""
+        is_large = (np.abs(self.space.columns(x)[self.space.discrete]) > BIG_INTEGER).any(axis=0)
+        return is_large & self.trace.can_crawl & self.trace.strained(x)
 
     def _at_ties(self, x: NDArray[Any], replayed: FloatArray) -> FloatArray:
         """The function's own logs, where its last digits may not be those of the trace."""
@@ -314,7 +320,8 @@ def _tabulated(density: Density, x: NDArray[Any]) -> FloatArray:
     if function.convention.batch or function.on_arrays is function:
         return function(x, alone=density.trace.forked)
     values, replayed = function.on_arrays(x).copy(), density.trace.replay(x)
-    if len(unsure := np.flatnonzero(~(np.abs(values - replayed) <= SAME * np.abs(replayed)))):
+    agrees = np.abs(values - replayed) <= SAME * np.abs(replayed)
+    if len(unsure := np.flatnonzero(~agrees | density.trace.tied(x))):
         values[unsure] = function(x[unsure])
     return values
 

@@ -106,7 +106,8 @@ class Function:
         """The function as called on plain numbers, if it then means something else: that counts.
 
         After ``p = x``, ``p *= x`` changes x too only in an array; and True + True is 1 only in
-        NumPy. But ``~(x > 1)`` is written for NumPy's truth values, so it is given NumPy's numbers.
+        NumPy; ``3**k % 7`` is right only for an int. But ``~(x > 1)`` is written for NumPy's truth
+        values, so it is given NumPy's numbers.
         """
         if self.convention.event_shape and not self.convention.unpack:
             return None
@@ -114,11 +115,11 @@ class Function:
         if not traced or (traced.uses(np.invert) and not plain.trace_if_possible()):
             plain = self.called(batch=False)
         if traced:
-            can_crawl = traced.counts or traced.uses(np.power)  # on Python's ints, if large
-            largest = MOST_LISTED if can_crawl else np.inf
+            largest = MOST_LISTED if traced.can_crawl else np.inf
             x = np.concatenate([x, beside(x[0], traced.numbers, self.space, largest)])
         theirs = plain(x, PLAIN_SECONDS)
-        if not np.isnan(theirs).all() and traced and traced.minds_type:
+        minds = traced and (traced.minds_type or (traced.inexact and self.space.has_integers))
+        if minds and not np.isnan(theirs).all():
             return plain
         if np.isnan(self(x[:1])[0]) and not np.isnan(theirs[0]):
             return plain  # pandas skips a NaN, but not an array of them

@@ -37,7 +37,7 @@ class PiecewisePolynomial:
         self.degree = len(controls) - 1
 
     def __call__(self, x: Any) -> Any:
-        piece = self._piece(x)
+        piece = self.piece(x)
         controls = self.controls[:, piece]
         if not self.degree:
             return controls[0]
@@ -52,10 +52,11 @@ class PiecewisePolynomial:
 
     def slope(self, a: Interval) -> Interval:
         """Every slope that it has on each interval. A jump has any slope."""
-        jumps = self._jumps_so_far[self._piece(a.lo)] < self._jumps_so_far[self._piece(a.hi)]
+        jumps = self._jumps_so_far[self.piece(a.lo)] < self._jumps_so_far[self.piece(a.hi)]
         return pick(jumps, WHOLE_LINE, self._enclose(self._slopes, a) if self.degree else ZERO)
 
-    def _piece(self, x: Any) -> Any:
+    def piece(self, x: Any) -> Any:
+        """The number of the piece that applies at x."""
         return np.searchsorted(self.edges, x, self.side)
 
     def _weights(self, x: Any, piece: Any) -> tuple[Any, Any]:
@@ -66,7 +67,7 @@ class PiecewisePolynomial:
 
     def _enclose(self, pieces: "Pieces", a: Interval) -> Interval:
         """The pieces at the interval's two ends may be cut short. Those between are whole."""
-        first, last = self._piece(a.lo), self._piece(a.hi)
+        first, last = self.piece(a.lo), self.piece(a.hi)
         if len(pieces.controls.lo) == 1:
             return pieces.whole(first, last + 1)
         head, tail = (

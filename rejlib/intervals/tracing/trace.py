@@ -9,6 +9,7 @@ import numpy as np
 
 from rejlib.arrays import BoolArray, FloatArray
 from rejlib.errors import OTHER_WAYS, ProofError
+from rejlib.intervals.enclosing.ranges import EXACT_WHOLE
 from rejlib.intervals.primitives import columns, piecewise_polynomial, python_round
 from rejlib.intervals.tape import (
     Interpreter,
@@ -66,16 +67,20 @@ WAYS_OUT = {
     "size": "Reduce the data to sufficient statistics, or bin them.",
     "operation": "See 'Guarantees and limits' in the book for what it can follow.",
 }
-JUMPS = {
-    *(*COMPARISONS, *ROUNDINGS, np.sign, np.floor_divide, np.remainder, np.fmod, np.heaviside),
-    *(piecewise_polynomial, python_round),
+# Each operation that jumps, and one that says which side of the jump its operands are on.
+JUMPS: dict[Any, Callable[..., Any]] = {
+    **{f: f for f in (*COMPARISONS, *ROUNDINGS, np.sign, np.heaviside, python_round)},
+    **dict.fromkeys([np.equal, np.not_equal], np.less),
+    **dict.fromkeys([np.floor_divide, np.remainder, np.fmod], np.floor_divide),
+    piecewise_polynomial: lambda a, table: table.piece(a),
 }
 # Every library rounds these alike. A sum is not among them, since its order may differ.
 EXACT = {
     *(variable, columns, np.subtract, np.multiply, np.divide, np.remainder),
     *(np.negative, np.absolute, np.maximum, np.minimum, np.where),
 }
-LAST_DIGITS = 1e-13  # of any other step's result: more than two ways of working it out would differ
+GROWING = {np.multiply, np.square, np.power}  # Python's ints outgrow floats by these
+LAST_DIGITS = 1e-13  # of a step's result: two ways of working it out differ by less
 # Libraries that ask for x as a plain array or number, and what that says of the cause.
 CAUSES = {"numpy.ma": "masks", "astropy.units": "units", "pint": "units", "pandas": "data"}
 
@@ -89,7 +94,8 @@ class Trace(NamedTuple):
     forked: bool  # whether it branches on all its points at once, so that each must be given alone
     counts: bool  # whether it applies a factorial or a pmf to x, as if x were an integer
     minds_type: bool  # whether it asks if a value is a plain number, or may catch one's errors
-    inexact: set[int]  # the steps on the way to a jump whose last digits may not be the function's
+    # The steps before a jump whose last digits may not be the function's, each from what size up.
+    inexact: dict[int, float]
 
     @property
     def variables(self) -> int:
@@ -108,6 +114,12 @@ class Trace(NamedTuple):
     def jumps(self) -> bool:
         """Whether it compares or rounds, so that a last digit can decide its value."""
         return self.uses(*JUMPS)
+
+    @property
+    def can_crawl(self) -> bool:
+        """Whether Python's own integers may grow without limit in it, as in k! or 3**k."""
+        steps, varies = self.program.steps, self.program.varies
+        return self.counts or any(op is np.power and varies[a[1]] for op, a, _ in steps)
 
     @np.errstate(all="ignore")
     def replay(self, x: FloatArray, interpreter: Interpreter = on_floats) -> FloatArray:
@@ -136,13 +148,13 @@ class Trace(NamedTuple):
         sways = LAST_DIGITS * np.random.default_rng(0).uniform(1, 2, len(self.program.steps))
 
         def watch(i: int, step: Step, operands: list[Any]) -> Any:
-            side = result = on_floats(i, step, operands)
-            if step.operation in (np.equal, np.not_equal):
-                side = np.less(*operands)
+            result = on_floats(i, step, operands)
             if step.operation in JUMPS and self.program.varies[i]:
-                down, up = np.split(side * 1.0, 2)
-                found[:] |= (np.abs(up - down) > CANCELLED * (1 + np.abs(up))).any(axis=1)
-            return result * (1 + sways[i] * ways) if i in self.inexact else result
+                down, up = np.split(JUMPS[step.operation](*operands, *step.fixed), 2)
+                found[:] |= ((down < up) | (up < down)).any(axis=1)
+            if i not in self.inexact:
+                return result
+            return result * (1 + sways[i] * ways * (np.abs(result) >= self.inexact[i]))
 
         if self.inexact:
             self.replay(np.concatenate([x, x]), watch)
@@ -203,12 +215,18 @@ def trace(
     cost = sum(a.width for a in used if a.step.operation not in FREE)
     minds_type = bool(tape.notes & {"asks if plain", "is, of a number", "handler"})
     program = Program([node])
-    tested = program.leading_to(
-        a for op, operands, _ in program.steps if op in JUMPS for a in operands
-    )
-    rounded = [a.varies and not (a.operation in EXACT or tape.is_whole[a.index]) for a in used]
-    inexact = {i for i in tested if rounded[i]}
+    inexact = _inexact(program, [tape.is_whole[a.index] for a in used])
     return Trace(program, width, cost, forked, "counts" in tape.notes, minds_type, inexact)
+
+
+def _inexact(program: Program, is_whole: list[bool]) -> dict[int, float]:
+    tested = [a for step in program.steps if step.operation in JUMPS for a in step.operands]
+    steps = {i: program.steps[i].operation for i in program.leading_to(tested) if program.varies[i]}
+    return {
+        i: EXACT_WHOLE * is_whole[i]
+        for i, operation in steps.items()
+        if (operation in GROWING if is_whole[i] else operation not in EXACT)
+    }
 
 
 def _value(function: Any, shape: tuple[int, ...], unpack: bool, plain: bool) -> Tracer:
