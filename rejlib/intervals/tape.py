@@ -143,6 +143,16 @@ def ancestors(results: Sequence[Node], bypass: Operation | None = None) -> list[
     return sorted(needed)
 
 
+def rewritten(results: Sequence[Node], change: Callable[[int, Node], Node]) -> list[Node]:
+    """The results, after `change` has had each step: its old index, and it on its new operands."""
+    new: dict[int, Node] = {}
+    for index in ancestors(results):
+        node = change(index, results[0].tape.nodes[index].rebuilt(new))
+        if node.index != index:
+            new[index] = node
+    return [new.get(result.index, result) for result in results]
+
+
 class Program:
     """The steps that `results` depend on, renumbered. It can be run on any kind of number.
 

@@ -28,6 +28,7 @@ from rejlib.intervals.tape import (
     apply,
     constant,
     on_floats,
+    rewritten,
     variable,
 )
 
@@ -134,14 +135,8 @@ def improved(results: list[Node], improve: Callable[[Node], Node]) -> list[Node]
         node = tape.nodes[index]
         if node.operation is not either_way and not _linear_parts(node):
             complete.update(node.step.operands)
-    new: dict[int, Node] = {}
-    for index in ancestors(results):
-        node = tape.nodes[index].rebuilt(new)
-        if index in complete or node.operation is total:
-            node = improve(node)
-        if node.index != index:
-            new[index] = node
-    return [new.get(result.index, result) for result in results]
+    complete.update(node.index for node in tape.nodes if node.operation is total)
+    return rewritten(results, lambda index, node: improve(node) if index in complete else node)
 
 
 def difference(a: Node, b: Node) -> Node:

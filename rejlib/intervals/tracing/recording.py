@@ -20,7 +20,16 @@ from scipy import special
 
 from rejlib.arrays import FloatArray
 from rejlib.intervals.primitives import columns, piecewise_polynomial, reduced
-from rejlib.intervals.tape import Node, Operation, Tape, ancestors, constant, identity, variable
+from rejlib.intervals.tape import (
+    Node,
+    Operation,
+    Tape,
+    ancestors,
+    constant,
+    identity,
+    rewritten,
+    variable,
+)
 
 MAX_STEPS = 50_000
 MAX_COST = 2_000_000  # operations for each point, counting each datum
@@ -273,13 +282,14 @@ class Recording(Tape):
             steps = totals.pop(before.index) if goes_on and uses[before.index] == 1 else []
             steps.append(node)
             totals[node.index] = steps
-        new: dict[int, Node] = {}
-        for node in nodes:
-            if len(steps := totals.get(node.index, [])) >= FEWEST_TERMS:
-                new[node.index] = self._rolled_total([step.rebuilt(new) for step in steps])
-            elif (changed := node.rebuilt(new)) is not node:
-                new[node.index] = changed
-        return new.get(result.index, result)
+        rebuilt: dict[int, Node] = {}
+
+        def rolled(index: int, node: Node) -> Node:
+            rebuilt[index], steps = node, totals.get(index, [])
+            is_long = len(steps) >= FEWEST_TERMS
+            return self._rolled_total([rebuilt[a.index] for a in steps]) if is_long else node
+
+        return rewritten([result], rolled)[0]
 
     def _rolled_total(self, steps: list[Node]) -> Node:
         """The last of these steps, each of which brings a term into the one before."""

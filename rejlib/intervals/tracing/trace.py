@@ -68,7 +68,7 @@ WAYS_OUT = {
     "operation": "See 'Guarantees and limits' in the book for what it can follow.",
 }
 # Each operation that jumps, and one that says which side of the jump its operands are on.
-JUMPS: dict[Any, Callable[..., Any]] = {
+JUMPS: dict[Any, Any] = {
     **{f: f for f in (*COMPARISONS, *ROUNDINGS, np.sign, np.heaviside, python_round)},
     **dict.fromkeys([np.equal, np.not_equal], np.less),
     **dict.fromkeys([np.floor_divide, np.remainder, np.fmod], np.floor_divide),
