@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from rejlib.arrays import (
     Domain,
     FloatArray,
-    Report,
     Seed,
     Size,
     as_count,
@@ -134,7 +133,7 @@ class Sampler:
         self._given_c = None if c is None else float(c)
         self._allow_bias = allow_bias
         self._first: Envelope
-        with np.errstate(all="ignore"), _counting_boxes(progress):
+        with np.errstate(all="ignore"), _counting_boxes() if progress else nullcontext():
             if given is not None:
                 parameters = Parameters(given, source, domain, discrete)
                 self._first = ConditionalEnvelope(parameters)
@@ -202,7 +201,8 @@ class Sampler:
             rows = draws.reshape(-1, *event_shape)
             budget = Budget(envelope.remedy, max_proposals, patience=envelope.patience)
             if progress:
-                with _bar(True, len(rows), " draws") as budget.report:
+                with _bar(len(rows), " draws") as bar:
+                    budget.report = bar.update
                     envelope.fill(rows, generator, budget)
             else:  # even a bar that does nothing would slow a small call
                 envelope.fill(rows, generator, budget)
@@ -413,22 +413,16 @@ def _automatic(
         raise
 
 
-@contextmanager
-def _bar(wanted: bool, total: int | None, unit: str) -> Iterator[Report]:
-    """A function to tell of progress, if a bar is wanted."""
-    if not wanted:
-        yield None
-        return
+def _bar(total: int | None, unit: str) -> Any:
     from tqdm.auto import tqdm
 
-    with tqdm(total=total, unit=unit, unit_scale=True) as bar:
-        yield bar.update
+    return tqdm(total=total, unit=unit, unit_scale=True)
 
 
 @contextmanager
-def _counting_boxes(wanted: bool) -> Iterator[None]:
-    with _bar(wanted, None, " boxes") as report:
-        token = REPORT.set(report)
+def _counting_boxes() -> Iterator[None]:
+    with _bar(None, " boxes") as bar:
+        token = REPORT.set(bar.update)
         try:
             yield
         finally:

@@ -182,8 +182,8 @@ def _bounded_ratio(pair: Pair, target: Density, claim: float | None) -> "Standin
         target, pair.g, prove=pair.prove, landmarks=pair.proposal.pilot, quick=claim is not None
     )
     found = supremum(encloser, claim)
-    pair.f = encloser.target if target is pair.f else encloser.target.on(pair.f.space)
-    pair.confirm(found.cells)
+    bounded = encloser.target if target is pair.f else encloser.target.on(pair.f.space)
+    pair.confirm(found.cells, bounded)
     if found.bound < LOG_ZERO and (encloser.proves or claim is None):
         raise no_mass(encloser)
     return found

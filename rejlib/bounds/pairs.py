@@ -12,7 +12,7 @@ from rejlib.bounds.cells import MAX_VARIABLES, Cells
 from rejlib.bounds.choice import can_prove, listed, refuse_many_variables
 from rejlib.bounds.spread import shuffled, spread_over
 from rejlib.densities.arguments import Source, Tracing, as_density, as_target, target_space
-from rejlib.densities.density import Opaque, Spread
+from rejlib.densities.density import Density, Opaque, Spread
 from rejlib.densities.proposal import Proposal
 from rejlib.errors import BoundError, show
 from rejlib.space import Space
@@ -80,7 +80,9 @@ class Pair:
                 f"Of the target {target} and the proposal {proposal}, one is discrete and the "
                 "other continuous, so no c exists. Choose a proposal of the target's kind."
             )
-        space = target_space(source, domain, proposal.space.discrete, proposal.space.event_shape)
+        flags = proposal.space.discrete  # as one, if they agree: the domain may have more or fewer
+        discrete = flags if flags.any() != flags.all() else flags[0]
+        space = target_space(source, domain, discrete, proposal.space.event_shape)
         if space.d != proposal.space.d:
             raise ValueError("The target and the proposal have different numbers of variables.")
         if proposal.period and max(-space.lower[0], space.upper[0]) > np.pi:
@@ -94,16 +96,16 @@ class Pair:
     def log_ratio(self, x: NDArray[Any]) -> FloatArray:
         return self.f.anywhere(x) - self.g.anywhere(x)
 
-    def confirm(self, cells: Cells | None = None) -> None:
-        """Hold f and g to their contract, on some draws and some boxes."""
-        x = self.proposal.pilot
+    def confirm(self, cells: Cells | None = None, bounded: Density | None = None) -> None:
+        """Hold f and g to their contract, on some draws; and on the boxes where f was `bounded`."""
+        x, f, space = self.proposal.pilot, bounded or self.f, self.f.space
         draws = Spread(x, -self.g(x) - np.log(len(x)), np.zeros(len(x), bool))
         spread = draws.chosen(np.isfinite(draws.log_volume))
         if cells:
-            spread = shuffled(spread, spread_over(cells, self.f.space))
-        outside = self.f.space.excludes(spread.x)
+            spread = shuffled(spread, spread_over(cells, space))
+        outside = space.excludes(spread.x)
         self.g = self.g.confirmed(spread.chosen(~spread.is_faint))
-        self.f = self.f.confirmed(spread if outside is None else spread.chosen(~outside))
+        self.f = f.confirmed(spread if outside is None else spread.chosen(~outside))
 
 
 def too_small(
