@@ -275,6 +275,7 @@ OF_ROWS = [
     lambda x: np.linalg.norm(x, axis=1) + np.linalg.norm(x, 1, -1) + np.linalg.norm(x, np.inf, 1),
     lambda x: np.sum(x @ COVARIANCE * x, axis=1) + np.einsum("ni,ij,nj->n", x, COVARIANCE, x),
     lambda x: np.einsum("...i,...i", x, x) + np.einsum("ij,kj->ik", x, GRID[:, :2])[:, 2],
+    lambda x: np.einsum("ii, nj -> n", COVARIANCE, x) + np.einsum("ni,nj->jin", x, x)[0, 1],
     lambda x: (x.T * np.linalg.solve(COVARIANCE, x.T)).sum(axis=0),
     lambda x: (x[:, None, :] @ np.linalg.inv(COVARIANCE) @ x[:, :, None])[:, 0, 0],
     lambda x: np.where(np.all(x > 0, axis=1), 1, np.max(x, axis=1)),

@@ -312,26 +312,21 @@ def _dot(a: Any, b: Any) -> Any:
 
 
 def _einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> Any:
-    """Line up the operands' axes, multiply them, and sum over the axes that are not wanted."""
+    """Spread each operand over all the axes, multiply them, and sum over those not wanted."""
     if type(subscripts) is not str:
         raise Untraceable("np.einsum without a string of subscripts")
-    arrays = as_arrays(*operands)
-    left, arrow, output = subscripts.replace(" ", "").partition("->")
+    left, arrow, output = subscripts.partition("->")
     if not arrow:
         output = "..." + "".join(sorted(c for c in left if c.isalpha() and left.count(c) == 1))
-    terms = left.split(",")
-    spare = [a.ndim - len(term.replace("...", "")) for term, a in zip(terms, arrays, strict=True)]
-    digits = "0123456789"[: max(spare)]  # names for the axes that the dots stand for
-    terms = [t.replace("...", digits[len(digits) - n :]) for t, n in zip(terms, spare, strict=True)]
-    output = output.replace("...", digits)
-    order = output + "".join(sorted(set("".join(terms)) - set(output)))
-    factors = []
-    for term, a in zip(terms, arrays, strict=True):
-        view = f"{term}->{''.join(c for c in order if c in term)}"
-        view = view.translate(str.maketrans("0123456789", "QRSTUVWXYZ"))
-        a = as_tracer(a).rearranged(lambda places, view=view: np.einsum(view, places))
-        factors.append(a[tuple(slice(None) if c in term else None for c in order)])
-    return _contracted(reduce(operator.mul, factors), tuple(range(len(output), len(order))))
+    summed = "".join(sorted({c for c in left if c.isalpha() and c not in output}))
+    arrays = [as_tracer(a) for a in operands]
+    ones = [np.ones(a.shape) for a in arrays]
+
+    def spread(places: Any, i: int) -> Any:
+        return np.einsum(f"{left}->{output}{summed}", *ones[:i], places, *ones[i + 1 :])
+
+    factors = [a.rearranged(spread, i) for i, a in enumerate(arrays)]
+    return _contracted(reduce(operator.mul, factors), tuple(range(-len(summed), 0)))
 
 
 def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
