@@ -5,9 +5,9 @@ every value that the operation takes on them. `Rule.slopes` is the chain rule, o
 each operand: given that operand's slope d, the result v and the operands, it encloses the
 operand's share of the result's slope. An operation that only jumps has no slopes.
 
-A new primitive goes in `MONOTONE` if it only rises or only falls, and in `FINITE` if it is finite
-everywhere. Any other goes in `RULES`, and must also tell `rewriting/logs.py` where it is undefined
-(`SIGNED_LOGS`) and where it is infinite (`POLES`).
+A new primitive goes in `MONOTONE` if it only rises or only falls, and in `FINITE` if its value is
+a finite float everywhere. Any other goes in `RULES`, and must also tell `rewriting/logs.py` where
+it is undefined (`SIGNED_LOGS`) and where it is infinite (`POLES`).
 """
 
 from collections.abc import Callable

@@ -14,7 +14,7 @@ from scipy import special
 from rejlib.intervals import Interval, primitives
 from rejlib.intervals.enclosing import ranges
 from rejlib.intervals.enclosing.interval import ONE, ZERO, exactly, intersection
-from rejlib.intervals.enclosing.rules import RULES, Rule
+from rejlib.intervals.enclosing.rules import MONOTONE, RULES, Rule
 from rejlib.intervals.enclosing.tables import PiecewisePolynomial
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # Formula silences these
@@ -25,11 +25,8 @@ LOGICAL = (np.logical_and, np.logical_or, np.logical_xor)
 SLOW_IN_MPMATH = (primitives.log_i0, primitives.log_iv_reduced, primitives.log_kve)
 LOG_ODDS = {primitives.gamma_log_odds: 2, primitives.beta_log_odds: 3}  # and their operands
 DOMAINS = {  # where the log channel promises that the operand lies
-    np.arcsin: (-1, 1),
-    **dict.fromkeys([np.sqrt, np.power, primitives.log1mexp, *SLOW_IN_MPMATH], (0, np.inf)),
-    **dict.fromkeys([special.expi, primitives.log_exp1e], (0, np.inf)),
-    special.ndtri: (0, 1),
-    primitives.log1p_ratio: (-1, np.inf),
+    **{shape.function: shape.domain for shape in MONOTONE if shape.domain},
+    np.power: (0, np.inf),
 }
 EDGES = np.array([-3.0, -1, 0, 0.5, 1, 2, 40])
 
