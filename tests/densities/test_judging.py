@@ -56,6 +56,9 @@ def test_a_tie_with_its_own_value(at, end):
         (lambda k: 1 + int(k / 2), 0, 99),
         (lambda k: 1 / math.ceil(k / 3), 1, 12),
         (lambda k: k / 10 <= 0.3, 0, 10),
+        (lambda k: 3**k % 7, 0, 1000),
+        (lambda k: k**5 % 10, 0, 20_000),
+        (lambda k: np.where(k * k * k * k % 2 == 1, 3.0, 1.0), 0, 50_000),
     ],
 )
 def test_the_functions_own_values_decide(f, first, last):
@@ -159,6 +162,29 @@ def test_a_tie_beyond_the_list_falls_as_in_the_function():
     k = 10**6 + np.arange(-1, 2)
     logs = Sampler(f, (1, 10**7), discrete=True).log_target(k)
     np.testing.assert_allclose(np.exp(logs), f(k))
+
+
+def test_a_remainder_of_a_large_power_is_exact_on_an_endless_range():
+    def f(k):
+        return 3**k % 7 * 0.9**k
+
+    assert_is_the_function(Sampler(f, (0, None), discrete=True), f, np.arange(200))
+
+
+def test_a_tie_on_a_lattice_too_large_to_list_falls_as_in_the_function():
+    def f(i, j):
+        return 1 + (math.hypot(i / 10, j / 10) <= 62.5)
+
+    circle = [(i, j) for i in range(626) for j in range(626) if i * i + j * j == 625**2]
+    logs = Sampler(f, [(0, 700), (0, 700)], discrete=True).log_target(circle)
+    np.testing.assert_allclose(np.exp(logs), [f(i, j) for i, j in circle])
+
+
+def test_a_far_tie_does_not_ask_for_a_vast_factorial():
+    def f(k):
+        return (1 + int(0.1 * k + 0.5) % 2) * 2**k / math.factorial(k)
+
+    assert Sampler(f, (0, None), discrete=True).log_target(10**9 + 5) < -1e9
 
 
 def test_a_handler_is_reached_though_an_array_would_not_raise():

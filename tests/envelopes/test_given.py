@@ -363,12 +363,36 @@ def is_steep(a):
         (lambda a: round(a, 1) > 1.15, 1.15),
         (is_steep, 2.0),
         (lambda a: (a == 2) is True, 2.0),
+        (lambda a: a ** (1 / 3) >= 3, 27.0),
+        (lambda a: sum([a] * 10) - 11 >= 0, 1.1),
+        (lambda a: sum([a] * 10) == 11, 1.1),
+        (lambda a: sum([a] * 10) == sum([1.1] * 10), 1.1),
+        (lambda a: math.floor(math.prod([a] * 9) / math.prod([1.3] * 9)) > 0, 1.3),
+        (lambda a: np.interp(a, [1, 8], [0.1, 0.9]) >= np.interp(4, [1, 8], [0.1, 0.9]), 4.0),
     ],
 )
 def test_a_parameter_just_at_a_jump_is_on_the_functions_side_of_it(test, tie):
     sampler = Sampler(lambda x, a: x if test(a) else 1 - x, (0, 1), given={"a": (1, 5000)})
     law = stats.beta(2, 1) if test(tie) else stats.beta(1, 2)
     assert jointly_fit([law.cdf(sampler.sample(DRAWS, given={"a": tie}, rng=0))])
+
+
+def test_a_tie_that_the_function_can_no_longer_decide_is_refused():
+    def make(limits, margin=0.0):
+        def density(x, a):
+            return x if math.log(a) >= limits[0] - margin else 1 - x
+
+        return Sampler(density, (0, 1), given={"a": (1, 9)})
+
+    limits = [math.log(3)]
+    sampler, with_margin = make(limits), make(limits, 1e-9)
+    copy, with_margin = pickle.loads(pickle.dumps((sampler, with_margin)))
+    limits[0] = 2.0
+    for each in (sampler, copy):
+        assert fits(each.sample(DRAWS, given={"a": 4}, rng=0), stats.beta(2, 1).cdf)
+        with pytest.raises(ProofError, match="hangs on a last digit.*margin"):
+            each.sample(DRAWS, given={"a": 3}, rng=0)
+    assert fits(with_margin.sample(DRAWS, given={"a": 3}, rng=0), stats.beta(2, 1).cdf)
 
 
 def test_a_whole_parameter_takes_no_fractions():

@@ -382,6 +382,7 @@ def test_a_function_may_change_its_argument():
         ({"c": None, "allow_bias": True}, TypeError, "give c="),
         ({"pieces": 3}, TypeError, "automatic envelope"),
         ({"pdf": stats.poisson(1)}, ValueError, "discrete"),
+        ({"pdf": np.hypot, "domain": [(0, 1), (0, 1)]}, ValueError, "different numbers of var"),
         ({"pdf": BETA, "proposal": stats.randint(0, 2)}, ValueError, "discrete"),
     ],
 )

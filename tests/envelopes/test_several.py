@@ -1,6 +1,7 @@
 """Two to four real variables: the joint law, the envelope point by point, and the refusals."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -387,7 +388,7 @@ def test_a_search_on_the_whole_plane():
 
 def test_progress_is_shown_and_changes_no_draw(capsys):
     sampler = Sampler(lambda x, y: x + y, SQUARE, progress=True)
-    assert "boxes" in capsys.readouterr().err
+    assert re.search(r"[1-9][\d.]*k? boxes \[", capsys.readouterr().err)
     draws = sampler.sample(1000, rng=0, progress=True)
     assert "100%" in capsys.readouterr().err
     np.testing.assert_array_equal(draws, TARGETS["x + y"].sampler.sample(1000, rng=0))
