@@ -99,6 +99,8 @@ def listed(target: Density) -> Density:
     try:
         cells = tightened(encloser_for(target), rough=True)
         bulk = _bulk(cells, space)
+        if bulk and not can_list_all and target.trace.uses(np.remainder) and _crawls(target, bulk):
+            return target  # as k**k % 10 would, for hours
         result = Listed(target, _widened(bulk, space, MARGIN)) if bulk else target
         result.confirmed(spread_over(cells, space))
     except Unfaithful as error:  # then as little as possible is left to the trace
@@ -114,8 +116,12 @@ def _is_cheap(target: Traced) -> bool:
     space, function = target.space, target.function.on_arrays
     if function.convention.batch:
         return space.count * target.trace.cost <= LISTING_WORK
-    crawls = target.crawls(space.points(np.hstack(space.covered))).any()
-    return space.count * target.trace.cost * function.dearness <= LISTING_WORK and not crawls
+    work = space.count * target.trace.cost * function.dearness
+    return work <= LISTING_WORK and not _crawls(target, space.covered)
+
+
+def _crawls(target: Traced, box: Boxes) -> bool:
+    return bool(target.crawls(target.space.points(np.hstack(box))).any())
 
 
 def _bulk(cells: Cells, space: Space) -> Boxes | None:

@@ -174,7 +174,8 @@ class Traced(Density):
                 tied = tied[~self.crawls(x[tied])]
                 own[tied] = self._at_ties(x[tied], own[tied])
             if len(odd := np.flatnonzero(differ(own, logs))):
-                logs[odd] = np.where(self.formula.allows(x[odd], own[odd]), own[odd], logs[odd])
+                odd = odd[self.formula.allows(x[odd], own[odd], TOLERANCE)]
+                logs[odd] = own[odd]
         return logs
 
     def crawls(self, x: NDArray[Any]) -> BoolArray:
@@ -198,6 +199,14 @@ class Traced(Density):
         """`ours` is what sampling uses, if that is not quite this."""
         function, ours = self.function, ours or self
         spread = spread.beside(self.trace.numbers, self.space)
+        if self.trace.can_crawl and self.trace.uses(np.remainder):
+            x = spread.x[~spread.is_faint]
+            for i in np.flatnonzero(self.trace.tied(x) & self.crawls(x))[:1]:
+                raise Unfaithful(
+                    f"At x = {show(x[i])} the function takes a remainder of a number too vast for "
+                    f"floats. Up to {MOST_LISTED:,} integers can be listed: give a shorter range.",
+                    x[i],
+                )
         if self.space.has_integers and not function.convention.batch:
             largest = np.abs(self.space.columns(spread.x)[self.space.discrete]).max(axis=0)
             used = np.where(spread.is_faint, -np.inf, ours(spread.x))

@@ -191,7 +191,7 @@ class Function:
     def _arguments(self, x: NDArray[Any], convention: Convention) -> list[NDArray[Any]]:
         """A copy of the points, which the function may change."""
         if convention.unpack:
-            columns = zip(x.reshape(len(x), -1).T, self._discrete, strict=True)
+            columns = zip(self.space.columns(x), self._discrete, strict=True)
             return [
                 a.astype(int if whole and convention.integers else float) for a, whole in columns
             ]

@@ -15,12 +15,13 @@ from rejlib.arrays import PLAIN_NUMBERS, BoolArray, FloatArray, refuse_units_and
 from rejlib.densities.arguments import Source, as_density, as_target, target_space
 from rejlib.densities.density import Traced, as_logs, differ
 from rejlib.densities.function import Function
-from rejlib.errors import ProofError, show
+from rejlib.errors import OTHER_WAYS, ProofError, show
 from rejlib.intervals import follow
 from rejlib.space import Space, as_ends, as_space
 
 MOST_AXES = 5  # variables and parameters together
 CHECKED = 1_024  # values at which the ends of a moving domain are compared with their traces
+ONE_AT_A_TIME = "Or leave out given=, and make a sampler for each value."
 
 
 class Parameters:
@@ -45,7 +46,11 @@ class Parameters:
         joint = _joint(source, self.names, self.variables, list(self.limits), moving)
         is_range = [isinstance(ranges[name], range) for name in self.names]
         self.space = as_space(ends, _needed_whole(joint, self.variables, self.space) | is_range)
-        self.target = as_target(joint, self.variables.times(self.space), discrete, "always")
+        try:
+            self.target = as_target(joint, self.variables.times(self.space), discrete, "always")
+        except ProofError as error:
+            error.args = (error.args[0].replace(OTHER_WAYS, ONE_AT_A_TIME),)
+            raise
 
     def _follow(self, moving: Callable[[Any], Any], first: FloatArray) -> None:
         """Trace each finite end of the domain, so that it can be pickled and cannot change."""

@@ -91,10 +91,11 @@ class Formula:
         return result[:, 0]
 
     @np.errstate(all="ignore")
-    def allows(self, x: FloatArray, values: FloatArray) -> Any:
-        """Whether each value is within the proved bounds at its point, which span a tie."""
+    def allows(self, x: FloatArray, values: FloatArray, slack: float) -> Any:
+        """Whether each value is that near to the proved bounds at its point, which span a tie."""
         *_, bounds, _ = self._careful.at(np.reshape(x, (len(x), -1)).astype(float))
-        return ((bounds.lo <= values[:, None]) & (values[:, None] <= bounds.hi))[:, 0]
+        column = values[:, None]
+        return ((bounds.lo - slack <= column) & (column <= bounds.hi + slack))[:, 0]
 
     @np.errstate(all="ignore")
     def enclose(

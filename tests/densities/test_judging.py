@@ -57,6 +57,7 @@ def test_a_tie_with_its_own_value(at, end):
         (lambda k: 1 / math.ceil(k / 3), 1, 12),
         (lambda k: k / 10 <= 0.3, 0, 10),
         (lambda k: 3**k % 7, 0, 1000),
+        (lambda k: 2**k % 7 * 0.997**k, 0, 15_000),
         (lambda k: k**5 % 10, 0, 20_000),
         (lambda k: np.where(k * k * k * k % 2 == 1, 3.0, 1.0), 0, 50_000),
     ],
@@ -169,6 +170,25 @@ def test_a_remainder_of_a_large_power_is_exact_on_an_endless_range():
         return 3**k % 7 * 0.9**k
 
     assert_is_the_function(Sampler(f, (0, None), discrete=True), f, np.arange(200))
+
+
+def test_so_it_is_beyond_the_list_where_the_power_overflows():
+    points = [(a, b) for a in (7, 33, 399) for b in (2, 366, 400)]
+    logs = Sampler(lambda a, b: a**b % 5, [(1, 400)] * 2, discrete=True).log_target(points)
+    np.testing.assert_allclose(np.exp(logs), [a**b % 5 for a, b in points])
+
+
+@pytest.mark.parametrize(
+    ("f", "domain"),
+    [
+        (lambda k: k**k % 10 / k**2, (1, None)),
+        (lambda k: 2**k % 7, (0, 200_000)),
+        (lambda a, b: a**b % 5, [(1, 20), (1, 9000)]),
+    ],
+)
+def test_or_is_refused_where_that_would_take_long(f, domain):
+    with pytest.raises(ProofError, match="remainder.*shorter range"):
+        Sampler(f, domain, discrete=True)
 
 
 def test_a_tie_on_a_lattice_too_large_to_list_falls_as_in_the_function():

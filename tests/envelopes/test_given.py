@@ -377,6 +377,34 @@ def test_a_parameter_just_at_a_jump_is_on_the_functions_side_of_it(test, tie):
     assert jointly_fit([law.cdf(sampler.sample(DRAWS, given={"a": tie}, rng=0))])
 
 
+def test_the_functions_side_counts_though_its_value_is_rounded():
+    sampler = Sampler(lambda x, a: x if sum([a] * 10) >= 1 else 1 - x, (0, 1), given={"a": (0, 1)})
+    x = np.geomspace(1e-9, 0.5, 200)
+    wanted = x if sum([0.1] * 10) >= 1 else 1 - x
+    np.testing.assert_allclose(np.exp(sampler.log_target(x, given={"a": 0.1})), wanted)
+
+
+def test_a_tie_of_whole_numbers_needs_no_function():
+    sampler = Sampler(lambda k, r: k**2 <= r**2, (-10, 10), discrete=True, given={"r": (0.5, 9)})
+    draws = pickle.loads(pickle.dumps(sampler)).sample(DRAWS, given={"r": 3.0}, rng=0)
+    assert set(draws) == set(range(-3, 4))
+
+
+@pytest.mark.parametrize("c", [0, 0.3, 1])
+def test_a_triangle_may_peak_at_an_end(c):
+    def f(k, c):
+        return stats.triang.pdf(k, c, 0, 10)
+
+    sampler, k = Sampler(f, (0, 10), discrete=True, given={"c": (0, 1)}), np.arange(11)
+    np.testing.assert_allclose(np.exp(sampler.log_target(k, given={"c": c})), f(k, c))
+
+
+def test_no_way_out_is_offered_that_parameters_forbid():
+    with pytest.raises(ProofError, match="a sampler for each value") as caught:
+        Sampler(lambda x, a: x ** (a & 3), (0, 1), given={"a": range(9)})
+    assert "prove=False" not in str(caught.value)
+
+
 def test_a_tie_that_the_function_can_no_longer_decide_is_refused():
     def make(limits, margin=0.0):
         def density(x, a):

@@ -79,7 +79,7 @@ EXACT = {
     *(variable, columns, np.subtract, np.multiply, np.divide, np.remainder),
     *(np.negative, np.absolute, np.maximum, np.minimum, np.where),
 }
-GROWING = {np.multiply, np.square, np.power}  # Python's ints outgrow floats by these
+GROWING = {np.multiply, np.square, np.power}  # whole numbers can become vast by these
 LAST_DIGITS = 1e-13  # of a step's result: two ways of working it out differ by less
 # Libraries that ask for x as a plain array or number, and what that says of the cause.
 CAUSES = {"numpy.ma": "masks", "astropy.units": "units", "pint": "units", "pandas": "data"}
@@ -94,8 +94,7 @@ class Trace(NamedTuple):
     forked: bool  # whether it branches on all its points at once, so that each must be given alone
     counts: bool  # whether it applies a factorial or a pmf to x, as if x were an integer
     minds_type: bool  # whether it asks if a value is a plain number, or may catch one's errors
-    # The steps before a jump whose last digits may not be the function's, each from what size up.
-    inexact: dict[int, float]
+    inexact: set[int]  # the steps before a jump whose last digits may not be the function's
 
     @property
     def variables(self) -> int:
@@ -152,9 +151,7 @@ class Trace(NamedTuple):
             if step.operation in JUMPS and self.program.varies[i]:
                 down, up = np.split(JUMPS[step.operation](*operands, *step.fixed), 2)
                 found[:] |= ((down < up) | (up < down)).any(axis=1)
-            if i not in self.inexact:
-                return result
-            return result * (1 + sways[i] * ways * (np.abs(result) >= self.inexact[i]))
+            return _swayed(step, operands, result, sways[i] * ways) if i in self.inexact else result
 
         if self.inexact:
             self.replay(np.concatenate([x, x]), watch)
@@ -164,6 +161,14 @@ class Trace(NamedTuple):
         """The trace of ``ufunc(function(x))``."""
         (result,) = self.program.onto()
         return self._replace(program=Program([ufunc(result)]), cost=self.cost + 1)
+
+
+def _swayed(step: Step, operands: list[Any], result: Any, sway: FloatArray) -> Any:
+    """Arithmetic on whole numbers is exact, until Python's ints outgrow floats."""
+    if step.operation in (np.add, *GROWING):
+        are_whole = reduce(np.logical_and, [a % 1 == 0 for a in (*operands, result)])
+        sway = sway * ~(are_whole & (np.abs(result) < EXACT_WHOLE))
+    return np.clip(result, -RANGE, RANGE) * (1 + sway)
 
 
 def _is_strained(step: Step, operands: list[Any], result: Any) -> Any:
@@ -219,14 +224,10 @@ def trace(
     return Trace(program, width, cost, forked, "counts" in tape.notes, minds_type, inexact)
 
 
-def _inexact(program: Program, is_whole: list[bool]) -> dict[int, float]:
+def _inexact(program: Program, is_whole: list[bool]) -> set[int]:
     tested = [a for step in program.steps if step.operation in JUMPS for a in step.operands]
     steps = {i: program.steps[i].operation for i in program.leading_to(tested) if program.varies[i]}
-    return {
-        i: EXACT_WHOLE * is_whole[i]
-        for i, operation in steps.items()
-        if (operation in GROWING if is_whole[i] else operation not in EXACT)
-    }
+    return {i for i, op in steps.items() if (op in GROWING if is_whole[i] else op not in EXACT)}
 
 
 def _value(function: Any, shape: tuple[int, ...], unpack: bool, plain: bool) -> Tracer:

@@ -100,6 +100,12 @@ def _extreme_value(z: Any, c: Any) -> Any:
     return elementwise(line_less_exp, 1 - c, w)
 
 
+def _triangular(z: Any, c: Any) -> Any:
+    sides = [run / width for run, width in ((z, c), (1 - z, 1 - c)) if not is_always(width, 0)]
+    is_peak = is_traced(c) and z == c  # where a side of no width is 0/0
+    return np.log(2 * replaced(reduce(np.minimum, sides), is_peak, 1))
+
+
 def _skew_student(z: Any, a: Any, b: Any) -> Any:
     angle = 2 * np.arcsinh(z / np.sqrt(a + b))
     powers = (a + 0.5) * special.log_expit(angle) + (b + 0.5) * special.log_expit(-angle)
@@ -151,6 +157,7 @@ FAMILIES: dict[str, Callable[..., Any]] = {
     "uniform": lambda z: np.where(np.isnan(z), np.nan, 0.0),
     "cauchy": lambda z: -np.log1p(z**2) - np.log(np.pi),
     "lognorm": _lognormal,
+    "triang": _triangular,
     "bernoulli": lambda k, p: np.log(np.where(k > 0.5, p, 1 - p)),
     # SciPy's cancels in the tails.
     "jf_skew_t": _skew_student,
