@@ -118,8 +118,7 @@ class Function:
             largest = MOST_LISTED if traced.can_crawl else np.inf
             x = np.concatenate([x, beside(x[0], traced.numbers, self.space, largest)])
         theirs = plain(x, PLAIN_SECONDS)
-        minds = traced and (traced.minds_type or (traced.inexact and self.space.has_integers))
-        if minds and not np.isnan(theirs).all():
+        if not np.isnan(theirs).all() and traced and traced.minds_type:
             return plain
         if np.isnan(self(x[:1])[0]) and not np.isnan(theirs[0]):
             return plain  # pandas skips a NaN, but not an array of them

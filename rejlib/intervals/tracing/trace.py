@@ -80,7 +80,9 @@ EXACT = {
     *(np.negative, np.absolute, np.maximum, np.minimum, np.where),
 }
 GROWING = {np.multiply, np.square, np.power}  # whole numbers can become vast by these
-LAST_DIGITS = 1e-13  # of a step's result: two ways of working it out differ by less
+# Shares of a result, by which two ways of working it out cannot differ. They are unequal, or the two
+# sides of a test would move together.
+SWAYS = np.random.default_rng(0).uniform(1e-13, 2e-13, 101)
 # Libraries that ask for x as a plain array or number, and what that says of the cause.
 CAUSES = {"numpy.ma": "masks", "astropy.units": "units", "pint": "units", "pandas": "data"}
 
@@ -93,7 +95,7 @@ class Trace(NamedTuple):
     cost: int  # the elements in all of them
     forked: bool  # whether it branches on all its points at once, so that each must be given alone
     counts: bool  # whether it applies a factorial or a pmf to x, as if x were an integer
-    minds_type: bool  # whether it asks if a value is a plain number, or may catch one's errors
+    minds_type: bool  # whether it asks for a plain number, may catch one's errors, or needs an int
     inexact: set[int]  # the steps before a jump whose last digits may not be the function's
 
     @property
@@ -143,15 +145,15 @@ class Trace(NamedTuple):
     def tied(self, x: FloatArray) -> BoolArray:
         """Whether some jump is passed when the `inexact` steps are swayed, at each point."""
         found, ways = np.zeros(len(x), dtype=bool), np.repeat([[-1], [1]], len(x), axis=0)
-        # Unequal, or the two sides of a test would move together.
-        sways = LAST_DIGITS * np.random.default_rng(0).uniform(1, 2, len(self.program.steps))
 
         def watch(i: int, step: Step, operands: list[Any]) -> Any:
             result = on_floats(i, step, operands)
             if step.operation in JUMPS and self.program.varies[i]:
                 down, up = np.split(JUMPS[step.operation](*operands, *step.fixed), 2)
                 found[:] |= ((down < up) | (up < down)).any(axis=1)
-            return _swayed(step, operands, result, sways[i] * ways) if i in self.inexact else result
+            if i not in self.inexact:
+                return result
+            return _swayed(step, operands, result, SWAYS[i % len(SWAYS)] * ways)
 
         if self.inexact:
             self.replay(np.concatenate([x, x]), watch)
@@ -221,6 +223,7 @@ def trace(
     minds_type = bool(tape.notes & {"asks if plain", "is, of a number", "handler"})
     program = Program([node])
     inexact = _inexact(program, [tape.is_whole[a.index] for a in used])
+    minds_type |= any(whole) and any(program.steps[i].operation in GROWING for i in inexact)
     return Trace(program, width, cost, forked, "counts" in tape.notes, minds_type, inexact)
 
 
