@@ -80,8 +80,8 @@ EXACT = {
     *(np.negative, np.absolute, np.maximum, np.minimum, np.where),
 }
 GROWING = {np.multiply, np.square, np.power}  # whole numbers can become vast by these
-# Shares of a result, by which two ways of working it out cannot differ. They are unequal, or the two
-# sides of a test would move together.
+# Two ways of working out a result differ by less than these shares of it. They are unequal, or the
+# two sides of a test would move together.
 SWAYS = np.random.default_rng(0).uniform(1e-13, 2e-13, 101)
 # Libraries that ask for x as a plain array or number, and what that says of the cause.
 CAUSES = {"numpy.ma": "masks", "astropy.units": "units", "pint": "units", "pandas": "data"}
