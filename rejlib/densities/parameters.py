@@ -5,7 +5,7 @@ of the way across it. That only scales each density, and the new variable's rang
 """
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 
 from rejlib.arrays import PLAIN_NUMBERS, BoolArray, FloatArray, refuse_units_and_masks
 from rejlib.densities.arguments import Source, as_density, as_target, target_space
-from rejlib.densities.density import Traced, as_logs, differ
-from rejlib.densities.function import Function
+from rejlib.densities.density import FAINT, Traced, as_logs, differ
+from rejlib.densities.function import MOST_NUMBERS, Function
 from rejlib.errors import OTHER_WAYS, ProofError, show
 from rejlib.intervals import follow
 from rejlib.space import Space, as_ends, as_space
 
 MOST_AXES = 5  # variables and parameters together
 CHECKED = 1_024  # values at which the ends of a moving domain are compared with their traces
+AT_EACH_VALUE = 256  # points at which the function is asked whether a zero's sign matters
 ONE_AT_A_TIME = "Or leave out given=, and make a sampler for each value."
 
 
@@ -141,6 +142,25 @@ class Parameters:
             f"{name} = {show(a)}" if show(a) == show(b) else f"{name} from {show(a)} to {show(b)}"
             for name, a, b in ranges
         )
+
+
+def signed_zeros(target: Any, x: FloatArray, d: int) -> Iterator[tuple[int, np.float64]]:
+    """Each parameter's values at which the function sees a -0, as ``np.arctan2(-k, x)`` does at 0.
+
+    They are looked for where a zero is likely: at 0, at the ends, and at the formula's constants.
+    """
+    if not (isinstance(target, Traced) and target.trace.uses(np.arctan2, np.copysign)):
+        return
+    numbers, space = np.unique(np.abs([0, *target.trace.numbers[:MOST_NUMBERS]])), target.space
+    for axis in range(d, space.d):
+        values = np.r_[space.lower[axis], space.upper[axis], numbers, -numbers]
+        for value in values[(space.lower[axis] <= values) & (values <= space.upper[axis])]:
+            at = np.where(np.arange(space.d) == axis, value, x[:AT_EACH_VALUE])
+            own = as_logs(target.function(at, alone=target.trace.forked), target.is_log)
+            ours = target(at)
+            matters = np.maximum(own, ours) > np.fmax.reduce(ours) - FAINT
+            if (differ(own, ours) & matters).any():
+                yield axis - d, value
 
 
 def _ranges(given: Any) -> tuple[list[str], FloatArray, list[bool]]:

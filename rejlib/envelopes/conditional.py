@@ -13,7 +13,7 @@ from rejlib.arrays import FloatArray, IndexArray
 from rejlib.bounds.gaps import checked_gaps
 from rejlib.bounds.slabs import SlabProver, Slabs, sliced
 from rejlib.bounds.spread import spread_over
-from rejlib.densities.parameters import Parameters
+from rejlib.densities.parameters import Parameters, signed_zeros
 from rejlib.envelopes.automatic import WORST_RATE
 from rejlib.envelopes.steps import Steps
 from rejlib.envelopes.tables import BoxFinder, containing
@@ -37,6 +37,7 @@ class ConditionalEnvelope(StepEnvelope):
             areas = {"log_area": cells.log_area, "log_likely_area": cells.log_likely_area}
             spread = spread_over(slabs.joint_cells._replace(**areas), prover.space)
             self.target = prover.target.changed(has_parameters=True).confirmed(spread)
+            self._signed_zeros = list(signed_zeros(self.target, spread.x[~spread.is_faint], d))
             self.acceptance_rate = self._least_rate(slabs)
             left_out = checked_gaps(cells, slabs)[1] | (cells.log_area.hi == -np.inf)
         except (RejectionError, DensityError) as error:
@@ -94,6 +95,13 @@ class ConditionalEnvelope(StepEnvelope):
         fixed = object.__new__(ConditionalEnvelope)  # a copy, quickly enough for a single draw
         vars(fixed).update(vars(self))
         fixed.values, shape = self.parameters.columns(given, shape)
+        for axis, value in self._signed_zeros:
+            if (fixed.values[axis].view(np.int64) == value.view(np.int64)).any():  # -0 is not 0
+                raise ProofError(
+                    f"At {self.parameters.names[axis]} = {value:g} the sign of a zero decides an "
+                    "angle or a copysign, and a proof knows no such sign. Give a value just beside "
+                    "it; or make the zero positive by adding 0 or 0j, as in np.arctan2(0 - k, x)."
+                )
         return fixed, shape
 
     def one(self, rng: np.random.Generator) -> Any:

@@ -6,7 +6,7 @@ import tracemalloc
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -388,6 +388,32 @@ def test_a_tie_of_whole_numbers_needs_no_function():
     sampler = Sampler(lambda k, r: k**2 <= r**2, (-10, 10), discrete=True, given={"r": (0.5, 9)})
     draws = pickle.loads(pickle.dumps(sampler)).sample(DRAWS, given={"r": 3.0}, rng=0)
     assert set(draws) == set(range(-3, 4))
+
+
+@pytest.mark.parametrize(
+    ("angle", "mended", "value"),
+    [
+        (lambda x, k: np.arctan2(-k, x), lambda x, k: np.arctan2(0 - k, x), 0),
+        (lambda x, k: math.atan2(k, x), lambda x, k: math.atan2(k + 0, x), -0.0),
+        (lambda x, k: np.copysign(3, (1 - k) * x), lambda x, k: np.copysign(3, (1 - k) * x + 0), 1),
+        (lambda x, k: np.arctan2(-(k + 0.3), x), lambda x, k: np.arctan2(0 - (k + 0.3), x), -0.3),
+        (lambda x, k: np.angle(np.conj(x + 1j * k)), lambda x, k: np.angle(x - 1j * k + 0j), 0),
+    ],
+)
+def test_a_value_at_which_the_sign_of_a_zero_decides_is_refused(angle, mended, value):
+    def make(angle):
+        return Sampler(lambda x, k: 4 + angle(x, k), (-1, 1), given={"k": (-1, 1)})
+
+    def has_its_law(sampler, angle, k):
+        left, right = 4 + angle(-0.5, float(k)), 4 + angle(0.5, float(k))
+        cdf = partial(np.interp, xp=[-1, 0, 1], fp=[0, left / (left + right), 1])
+        return fits(sampler.sample(DRAWS, given={"k": k}, rng=0), cdf)
+
+    sampler = pickle.loads(pickle.dumps(make(angle)))
+    with pytest.raises(ProofError, match=f"At k = {value:g} the sign of a zero"):
+        sampler.sample(given={"k": [0.5, value]})
+    assert has_its_law(sampler, angle, value - 1e-12)
+    assert has_its_law(make(mended), mended, value)
 
 
 @pytest.mark.parametrize("c", [0, 0.3, 1])

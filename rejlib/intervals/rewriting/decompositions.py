@@ -96,6 +96,7 @@ DECOMPOSITIONS: dict[Operation, Callable[..., Node]] = {
     np.hypot: hypot,
     np.fabs: np.absolute,
     np.sign: lambda a: where(a > 0, 1, where(a < 0, -1, 0 * a)),
+    np.copysign: lambda a, b: where(b < 0, -abs(a), abs(a)),
     np.heaviside: lambda a, b: where(a > 0, 1, where(a < 0, 0, b + 0 * a)),
     np.ceil: lambda a: -np.floor(-a),
     np.trunc: lambda a: where(a < 0, np.ceil(a), np.floor(a)),

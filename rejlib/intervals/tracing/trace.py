@@ -72,6 +72,7 @@ JUMPS: dict[Any, Any] = {
     **{f: f for f in (*COMPARISONS, *ROUNDINGS, np.sign, np.heaviside, python_round)},
     **dict.fromkeys([np.equal, np.not_equal], np.less),
     **dict.fromkeys([np.floor_divide, np.remainder, np.fmod], np.floor_divide),
+    np.copysign: lambda _, b: b < 0,
     piecewise_polynomial: lambda a, table: table.piece(a),
 }
 # Every library rounds these alike. A sum is not among them, since its order may differ.

@@ -408,7 +408,6 @@ STAND_INS: dict[Any, Any] = {
     np.allclose: lambda a, b, rtol=1e-5, atol=1e-8: _isclose(a, b, rtol, atol).all(),
     np.isposinf: lambda x: np.isinf(x) & (x > 0),
     np.isneginf: lambda x: np.isinf(x) & (x < 0),
-    np.copysign: lambda a, b: np.where(b < 0, -abs(a), abs(a)),
     np.divmod: lambda a, b: (a // b, a % b),
     np.interp: interp,
     np.sinc: lambda x: elementwise(np.sinc, x),
