@@ -186,7 +186,7 @@ class Traced(Density):
     def _at_ties(self, x: NDArray[Any], replayed: FloatArray) -> FloatArray:
         """The function's own logs, where its last digits may not be those of the trace."""
         if self.function:
-            logs = as_logs(self.function.alone(x), self.is_log)
+            logs = as_logs(self.function.to_last_digit(x, self.trace), self.is_log)
             if not differ(logs, replayed).any() or self.function.is_still(self.trace):
                 return logs
         raise ProofError(
@@ -326,12 +326,14 @@ def _tabulated(density: Density, x: NDArray[Any]) -> FloatArray:
     function = density.function
     if not isinstance(density, Traced):
         return function(x)
+    traced, unsure = density.trace, density.trace.tied(x)
     if function.convention.batch or function.on_arrays is function:
-        return function(x, alone=density.trace.forked)
-    values, replayed = function.on_arrays(x).copy(), density.trace.replay(x)
-    agrees = np.abs(values - replayed) <= SAME * np.abs(replayed)
-    if len(unsure := np.flatnonzero(~agrees | density.trace.tied(x))):
-        values[unsure] = function(x[unsure])
+        values = function(x, alone=traced.forked).copy()
+    else:
+        values, replayed = function.on_arrays(x).copy(), traced.replay(x)
+        unsure |= ~(np.abs(values - replayed) <= SAME * np.abs(replayed))
+    if unsure.any():
+        values[unsure] = function.to_last_digit(x[unsure], traced)
     return values
 
 

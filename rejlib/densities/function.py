@@ -106,14 +106,11 @@ class Function:
         """The function as called on plain numbers, if it then means something else: that counts.
 
         After ``p = x``, ``p *= x`` changes x too only in an array; and True + True is 1 only in
-        NumPy; ``3**k % 7`` is right only for an int. But ``~(x > 1)`` is written for NumPy's truth
-        values, so it is given NumPy's numbers.
+        NumPy; ``3**k % 7`` is right only for an int.
         """
-        if self.convention.event_shape and not self.convention.unpack:
+        if (plain := self._plain(traced)) is self:
             return None
-        x, plain = self.probes, self.called(batch=False, integers=True, plain=True)
-        if not traced or (traced.uses(np.invert) and not plain.trace_if_possible()):
-            plain = self.called(batch=False)
+        x = self.probes
         if traced:
             largest = MOST_LISTED if traced.can_crawl else np.inf
             x = np.concatenate([x, beside(x[0], traced.numbers, self.space, largest)])
@@ -126,6 +123,20 @@ class Function:
             return None  # the usual case, found without calling it on one array after another
         ours = self.alone(x[: len(theirs)])
         return plain if (np.abs(theirs - ours) > TOLERANCE * np.abs(ours)).any() else None
+
+    def to_last_digit(self, x: NDArray[Any], traced: Trace) -> FloatArray:
+        """Its values on plain numbers, where it takes them: `sum` adds those more exactly."""
+        values = self._plain(traced).alone(x)
+        values[np.isnan(values)] = self.alone(x[np.isnan(values)])
+        return values
+
+    def _plain(self, traced: Trace | None) -> "Function":
+        """``~(x > 1)`` is written for NumPy's truth values, so it is given NumPy's numbers."""
+        if self.convention.event_shape and not self.convention.unpack:
+            return self
+        plain = self.called(batch=False, integers=True, plain=True)
+        is_numpys = not traced or (traced.uses(np.invert) and not plain.trace_if_possible())
+        return self.called(batch=False) if is_numpys else plain
 
     @np.errstate(all="ignore")
     def _together(self, x: NDArray[Any]) -> FloatArray:

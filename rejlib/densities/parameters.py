@@ -21,7 +21,7 @@ from rejlib.space import Space, as_ends, as_space
 
 MOST_AXES = 5  # variables and parameters together
 CHECKED = 1_024  # values at which the ends of a moving domain are compared with their traces
-AT_EACH_VALUE = 256  # points at which the function is asked whether a zero's sign matters
+AT_EACH_VALUE = 128  # points at which the function is asked whether a zero's sign matters
 ONE_AT_A_TIME = "Or leave out given=, and make a sampler for each value."
 
 
@@ -156,7 +156,7 @@ def signed_zeros(target: Any, x: FloatArray, d: int) -> Iterator[tuple[int, np.f
         values = np.r_[space.lower[axis], space.upper[axis], numbers, -numbers]
         for value in values[(space.lower[axis] <= values) & (values <= space.upper[axis])]:
             at = np.where(np.arange(space.d) == axis, value, x[:AT_EACH_VALUE])
-            own = as_logs(target.function(at, alone=target.trace.forked), target.is_log)
+            own = as_logs(target.function.to_last_digit(at, target.trace), target.is_log)
             ours = target(at)
             matters = np.maximum(own, ours) > np.fmax.reduce(ours) - FAINT
             if (differ(own, ours) & matters).any():

@@ -56,6 +56,7 @@ def test_a_tie_with_its_own_value(at, end):
         (lambda k: 1 + int(k / 2), 0, 99),
         (lambda k: 1 / math.ceil(k / 3), 1, 12),
         (lambda k: k / 10 <= 0.3, 0, 10),
+        (lambda k: 0.5 + (sum([k / 10] * 10) >= k), 0, 100),  # from Python 3.12, not as on arrays
         (lambda k: 3**k % 7, 0, 1000),
         (lambda k: 2**k % 7 * 0.997**k, 0, 15_000),
         (lambda k: k**5 % 10, 0, 20_000),

@@ -327,6 +327,9 @@ NAN_AWARE = {
     np.fmax: ignoring_nan(max),
     np.fmin: ignoring_nan(min),
     np.heaviside: lambda a, b: UNDEFINED if a is UNDEFINED else b if a == 0 else a > 0,
+    np.copysign: lambda a, b: (
+        a if a is UNDEFINED else NO_CLAIM if b is UNDEFINED else -abs(a) if b < 0 else abs(a)
+    ),
     np.where: lambda condition, a, b: a if true(condition) else b,
     **dict.fromkeys([np.logical_and, np.bitwise_and], lambda a, b: true(a) and true(b)),
     **dict.fromkeys([np.logical_or, np.bitwise_or], lambda a, b: true(a) or true(b)),
