@@ -250,7 +250,7 @@ class Traced(Density):
         That is only granted if the trace too goes wrong when it is replayed in floats.
         """
         goes_wrong = differ(self.log_trace.replay(x), used) | np.isnan(values)  # `math` raises
-        return self.trace.strained(x) & goes_wrong
+        return self.trace.strained(x) & goes_wrong & ~self.trace.meets_zero(x)
 
     def on(self, space: Space) -> Density:
         formula = Formula(self.log_trace, positive=space.is_positive)
@@ -270,8 +270,8 @@ class Traced(Density):
 def _unfaithful(x: Any, value: float, traced_value: float) -> Unfaithful:
     return Unfaithful(
         f"The function gives {value:.9g} at x = {show(x, 9)}, but {traced_value:.9g} when it is "
-        "traced. Its value must depend only on x: not on the other points, on the type of x, or "
-        f"on chance.\n{OTHER_WAYS}",
+        "traced. Its value must depend only on x: not on the other points, on the type of x, on "
+        f"chance, or on the sign of a zero (which adding 0 or 0j makes positive).\n{OTHER_WAYS}",
         x,
     )
 

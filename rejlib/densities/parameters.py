@@ -6,6 +6,7 @@ of the way across it. That only scales each density, and the new variable's rang
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,14 @@ from numpy.typing import NDArray
 
 from rejlib.arrays import PLAIN_NUMBERS, BoolArray, FloatArray, refuse_units_and_masks
 from rejlib.densities.arguments import Source, as_density, as_target, target_space
-from rejlib.densities.density import FAINT, Traced, as_logs, differ
-from rejlib.densities.function import MOST_NUMBERS, Function
-from rejlib.errors import OTHER_WAYS, ProofError, show
+from rejlib.densities.density import Traced, as_logs, differ
+from rejlib.densities.function import Function
+from rejlib.errors import OTHER_WAYS, DensityError, ProofError, RejectionError, show
 from rejlib.intervals import follow
 from rejlib.space import Space, as_ends, as_space
 
 MOST_AXES = 5  # variables and parameters together
 CHECKED = 1_024  # values at which the ends of a moving domain are compared with their traces
-AT_EACH_VALUE = 128  # points at which the function is asked whether a zero's sign matters
 ONE_AT_A_TIME = "Or leave out given=, and make a sampler for each value."
 
 
@@ -47,11 +47,8 @@ class Parameters:
         joint = _joint(source, self.names, self.variables, list(self.limits), moving)
         is_range = [isinstance(ranges[name], range) for name in self.names]
         self.space = as_space(ends, _needed_whole(joint, self.variables, self.space) | is_range)
-        try:
+        with self.in_messages():
             self.target = as_target(joint, self.variables.times(self.space), discrete, "always")
-        except ProofError as error:
-            error.args = (error.args[0].replace(OTHER_WAYS, ONE_AT_A_TIME),)
-            raise
 
     def _follow(self, moving: Callable[[Any], Any], first: FloatArray) -> None:
         """Trace each finite end of the domain, so that it can be pickled and cannot change."""
@@ -73,11 +70,17 @@ class Parameters:
         self.variables = as_space(ends if shape else ends[0], whole)
         self.placed(np.zeros((len(ends), CHECKED)), values)
 
-    @property
-    def legend(self) -> str:
-        """What the numbers of a point are, for a message."""
-        measured = ", with x measured within its domain" * bool(self.limits)
-        return f"\nA point here is x and then {', '.join(self.names)}{measured}."
+    @contextmanager
+    def in_messages(self) -> Iterator[None]:
+        """Make an error say what the numbers of a point are, and offer a way out that is open."""
+        try:
+            yield
+        except (RejectionError, DensityError) as error:
+            measured = ", with x measured within its domain" * bool(self.limits)
+            legend = f"\nA point here is x and then {', '.join(self.names)}{measured}."
+            message = error.args[0].replace(OTHER_WAYS, ONE_AT_A_TIME)
+            error.args = (message + legend * ("x = (" in message),)
+            raise
 
     def columns(self, given: Any, shape: tuple[int, ...]) -> tuple[list[FloatArray], Any]:
         """Each parameter's checked values, broadcast against a shape and flat; and their shape."""
@@ -142,25 +145,6 @@ class Parameters:
             f"{name} = {show(a)}" if show(a) == show(b) else f"{name} from {show(a)} to {show(b)}"
             for name, a, b in ranges
         )
-
-
-def signed_zeros(target: Any, x: FloatArray, d: int) -> Iterator[tuple[int, np.float64]]:
-    """Each parameter's values at which the function sees a -0, as ``np.arctan2(-k, x)`` does at 0.
-
-    They are looked for where a zero is likely: at 0, at the ends, and at the formula's constants.
-    """
-    if not (isinstance(target, Traced) and target.trace.uses(np.arctan2, np.copysign)):
-        return
-    numbers, space = np.unique(np.abs([0, *target.trace.numbers[:MOST_NUMBERS]])), target.space
-    for axis in range(d, space.d):
-        values = np.r_[space.lower[axis], space.upper[axis], numbers, -numbers]
-        for value in values[(space.lower[axis] <= values) & (values <= space.upper[axis])]:
-            at = np.where(np.arange(space.d) == axis, value, x[:AT_EACH_VALUE])
-            own = as_logs(target.function.to_last_digit(at, target.trace), target.is_log)
-            ours = target(at)
-            matters = np.maximum(own, ours) > np.fmax.reduce(ours) - FAINT
-            if (differ(own, ours) & matters).any():
-                yield axis - d, value
 
 
 def _ranges(given: Any) -> tuple[list[str], FloatArray, list[bool]]:

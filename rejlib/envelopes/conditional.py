@@ -4,7 +4,7 @@ See "A parameter for each draw" in the chapter "Two and three variables".
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +13,17 @@ from rejlib.arrays import FloatArray, IndexArray
 from rejlib.bounds.gaps import checked_gaps
 from rejlib.bounds.slabs import SlabProver, Slabs, sliced
 from rejlib.bounds.spread import spread_over
-from rejlib.densities.parameters import Parameters, signed_zeros
+from rejlib.densities.density import FAINT, Traced, as_logs, differ
+from rejlib.densities.parameters import Parameters
 from rejlib.envelopes.automatic import WORST_RATE
 from rejlib.envelopes.steps import Steps
 from rejlib.envelopes.tables import BoxFinder, containing
 from rejlib.envelopes.throwing import StepEnvelope
-from rejlib.errors import DensityError, ProofError, RejectionError
+from rejlib.errors import ProofError
 from rejlib.loop import CHUNK, Budget, Trials
 from rejlib.space import Boxes
+
+LOOKOUTS = 256  # points at which a call's values are tried, if the sign of a zero could matter
 
 
 class ConditionalEnvelope(StepEnvelope):
@@ -31,18 +34,14 @@ class ConditionalEnvelope(StepEnvelope):
     def __init__(self, parameters: Parameters) -> None:
         self.parameters, space, d = parameters, parameters.variables, parameters.variables.d
         prover = SlabProver(parameters.target, d)
-        try:
+        with parameters.in_messages():
             slabs = sliced(prover)
             cells = slabs.first_cells()
             areas = {"log_area": cells.log_area, "log_likely_area": cells.log_likely_area}
             spread = spread_over(slabs.joint_cells._replace(**areas), prover.space)
             self.target = prover.target.changed(has_parameters=True).confirmed(spread)
-            self._signed_zeros = list(signed_zeros(self.target, spread.x[~spread.is_faint], d))
             self.acceptance_rate = self._least_rate(slabs)
             left_out = checked_gaps(cells, slabs)[1] | (cells.log_area.hi == -np.inf)
-        except (RejectionError, DensityError) as error:
-            error.args = (error.args[0] + parameters.legend * ("x = (" in error.args[0]),)
-            raise
         order = np.argsort(np.where(left_out, -1, slabs.of_cells), kind="stable")[left_out.sum() :]
         cells, slab = cells.chosen(order), slabs.of_cells[order]
         tilt = None if prover.is_level or cells.tilt is None else cells.tilt[:d]
@@ -51,6 +50,7 @@ class ConditionalEnvelope(StepEnvelope):
         self._numbered, self._finder = cells.boxes, BoxFinder(slabs.boxes, parameters.space)
         self._middles, self._log_masses = np.mean(slabs.boxes, axis=0), slabs.log_mass
         self._slopes = np.nan_to_num(slabs.rise / np.ptp(slabs.boxes, axis=0))
+        self._lookouts = spread.x[: LOOKOUTS * prover.target.trace.takes_signs, :d]
 
     def _least_rate(self, slabs: Slabs) -> float:
         """The share of darts that is sure to be kept at every value. Raises if it is small."""
@@ -68,9 +68,10 @@ class ConditionalEnvelope(StepEnvelope):
         raise ProofError(
             f"No envelope of {size:,} boxes keeps {WORST_RATE:.0%} of darts for {values}. "
             "Either a value there gives no density, or a pole moves with it, or the density "
-            "jumps or changes too much across the ranges. Narrow them in given=; give a parameter "
-            "that is rounded as a range of integers; and where one shifts or scales x, draw the "
-            "shifted or scaled variable instead."
+            "jumps or changes too much across the ranges, or terms cancel. Narrow them in given=; "
+            "give a parameter that is rounded as a range of integers; and where one shifts or "
+            "scales x, draw the shifted or scaled variable instead. Write a difference of "
+            "exponentials with np.expm1, and guard a 0/0 with abs(k) < 1e-6, not k == 0."
         )
 
     def __str__(self) -> str:
@@ -95,14 +96,33 @@ class ConditionalEnvelope(StepEnvelope):
         fixed = object.__new__(ConditionalEnvelope)  # a copy, quickly enough for a single draw
         vars(fixed).update(vars(self))
         fixed.values, shape = self.parameters.columns(given, shape)
-        for axis, value in self._signed_zeros:
-            if (fixed.values[axis].view(np.int64) == value.view(np.int64)).any():  # -0 is not 0
-                raise ProofError(
-                    f"At {self.parameters.names[axis]} = {value:g} the sign of a zero decides an "
-                    "angle or a copysign, and a proof knows no such sign. Give a value just beside "
-                    "it; or make the zero positive by adding 0 or 0j, as in np.arctan2(0 - k, x)."
-                )
+        for start in range(0, len(fixed.values[0]) if len(self._lookouts) else 0, CHUNK):
+            self._refuse_signed_zeros(np.transpose([a[start:][:CHUNK] for a in fixed.values]))
         return fixed, shape
+
+    @np.errstate(all="ignore")
+    def _refuse_signed_zeros(self, values: FloatArray) -> None:
+        """Ask the function itself about values that meet a zero, as 0 does in arctan2(-k, x)."""
+        target, x, d = cast(Traced, self.target), self._lookouts, self.space.d
+
+        def meeting_zero(values: FloatArray) -> FloatArray:
+            rows = np.arange(max(len(x), len(values)))
+            points = np.hstack([x[rows % len(x)], values[rows * len(values) // len(rows)]])
+            return points[target.trace.meets_zero(points)]
+
+        if len(points := meeting_zero(values)):  # then try those few at every lookout
+            points = meeting_zero(points[:: len(points) // LOOKOUTS + 1, d:])
+        if len(points) and target.function:
+            own = as_logs(target.function.to_last_digit(points, target.trace), target.is_log)
+            ours, at = target(points), points.T[d:]
+            height = np.maximum(own, ours) - self._rise(self._slabs(at), at)
+            points = points[differ(own, ours) & (height > np.fmax.reduce(height) - FAINT)]
+        for point in points[:1]:
+            raise ProofError(
+                f"At {self.parameters.show(point[d:])} an angle or a copysign meets a zero, whose "
+                "sign a proof does not know. Give a value just beside it. Or add 0 or 0j to make "
+                "the zero positive, as in np.arctan2(0 - k, x), and do not use a pickled copy."
+            )
 
     def one(self, rng: np.random.Generator) -> Any:
         x = super().one(rng)

@@ -157,6 +157,13 @@ def test_truth_values_are_those_of_a_plain_number_unless_they_are_inverted(f, di
     np.testing.assert_allclose(np.exp(sampler.log_target(x)), list(map(f, numbers)))
 
 
+def test_a_zero_with_a_sign_is_not_taken_for_an_underflow():
+    with pytest.raises(ProofError, match="the sign of a zero"):
+        Sampler(lambda x: 4 + np.arctan2(-np.floor(x), -1), (0, 3))
+    mended = Sampler(lambda x: 4 + np.arctan2(0 - np.floor(x), -1), (0, 3))
+    assert mended.log_target(0.5) == pytest.approx(np.log(4 + np.pi))
+
+
 def test_a_tie_beyond_the_list_falls_as_in_the_function():
     def f(k):
         return np.where(np.log10(k) >= 6, 2.0, 1.0)

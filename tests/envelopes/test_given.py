@@ -391,29 +391,66 @@ def test_a_tie_of_whole_numbers_needs_no_function():
 
 
 @pytest.mark.parametrize(
-    ("angle", "mended", "value"),
+    ("angle", "value"),
     [
-        (lambda x, k: np.arctan2(-k, x), lambda x, k: np.arctan2(0 - k, x), 0),
-        (lambda x, k: math.atan2(k, x), lambda x, k: math.atan2(k + 0, x), -0.0),
-        (lambda x, k: np.copysign(3, (1 - k) * x), lambda x, k: np.copysign(3, (1 - k) * x + 0), 1),
-        (lambda x, k: np.arctan2(-(k + 0.3), x), lambda x, k: np.arctan2(0 - (k + 0.3), x), -0.3),
-        (lambda x, k: np.angle(np.conj(x + 1j * k)), lambda x, k: np.angle(x - 1j * k + 0j), 0),
+        (lambda x, k, zero: np.arctan2(-k + zero, x), 0),
+        (lambda x, k, zero: math.atan2(k + zero, x), -0.0),
+        (lambda x, k, zero: np.copysign(3, (1 - k) * x + zero), 1),
+        (lambda x, k, zero: np.arctan2(x * (1 + 4 * k) + zero, -1), -0.25),
+        (lambda x, k, zero: np.arctan2(-np.log(k + 1.5) + zero, x), -0.5),
+        (lambda x, k, zero: np.angle(np.conj(x + 1j * k) + complex(0, zero)), 0),
     ],
 )
-def test_a_value_at_which_the_sign_of_a_zero_decides_is_refused(angle, mended, value):
-    def make(angle):
-        return Sampler(lambda x, k: 4 + angle(x, k), (-1, 1), given={"k": (-1, 1)})
+def test_a_value_at_which_the_sign_of_a_zero_decides_is_refused(angle, value):
+    def make(zero):
+        return Sampler(lambda x, k: 4 + angle(x, k, zero), (-1, 1), given={"k": (-1, 1)})
 
-    def has_its_law(sampler, angle, k):
-        left, right = 4 + angle(-0.5, float(k)), 4 + angle(0.5, float(k))
+    def has_its_law(sampler, k, zero):
+        left, right = 4 + angle(-0.5, float(k), zero), 4 + angle(0.5, float(k), zero)
         cdf = partial(np.interp, xp=[-1, 0, 1], fp=[0, left / (left + right), 1])
         return fits(sampler.sample(DRAWS, given={"k": k}, rng=0), cdf)
 
-    sampler = pickle.loads(pickle.dumps(make(angle)))
-    with pytest.raises(ProofError, match=f"At k = {value:g} the sign of a zero"):
-        sampler.sample(given={"k": [0.5, value]})
-    assert has_its_law(sampler, angle, value - 1e-12)
-    assert has_its_law(make(mended), mended, value)
+    sampler = make(-0.0)  # adding that changes nothing
+    one_of_many = np.insert(np.linspace(0.1, 0.9, 40_000), 33_333, value)
+    for each in (sampler, pickle.loads(pickle.dumps(sampler))):
+        for values in (value, one_of_many):
+            with pytest.raises(ProofError, match=f"At k = {value:g} an angle or a copysign"):
+                each.sample(given={"k": values})
+        assert has_its_law(each, value - 1e-12, -0.0)
+    assert has_its_law(make(0.0), value, 0.0)
+
+
+def test_so_are_two_equal_values_and_one_that_equals_an_integer_variable():
+    def phase(w, a, b):
+        return pi + np.arctan2((a - b) * w, 1 - w * w)
+
+    def side(n, k):
+        return 2 + math.copysign(1, -(n - k))
+
+    for sampler, values in [
+        (Sampler(phase, (-3, 3), given={"a": (0, 2), "b": (0, 2)}), {"a": 0.7, "b": 0.7}),
+        (Sampler(side, (0, 6), discrete=True, given={"k": (0, 6)}), {"k": 3.0}),
+    ]:
+        with pytest.raises(ProofError, match="meets a zero"):
+            sampler.sample(given=values)
+
+
+def test_a_zero_whose_sign_changes_nothing_is_allowed():
+    def f(x, k):
+        return exp(-x * x / 2) * abs(sqrt(1 + 1j * k * x))
+
+    sampler = Sampler(f, given={"k": (0, 1)})
+    assert fits(sampler.sample(DRAWS, given={"k": 0}, rng=0), stats.norm.cdf)
+
+
+@pytest.mark.parametrize("k", [1, 1.7])
+@pytest.mark.parametrize(
+    "mean", [lambda k: np.arctan2(k, 1), lambda k: k if k < 1 else k * k, lambda k: float(k > 1)]
+)
+def test_a_formula_may_change_at_some_value(mean, k):
+    sampler = Sampler(lambda x, k: exp(-((x - mean(k)) ** 2) / 2), given={"k": (0.5, 2)})
+    assert sampler.acceptance_rate > 0.2
+    assert fits(sampler.sample(DRAWS, given={"k": k}, rng=0), stats.norm(mean(k)).cdf)
 
 
 @pytest.mark.parametrize("c", [0, 0.3, 1])
@@ -425,9 +462,12 @@ def test_a_triangle_may_peak_at_an_end(c):
     np.testing.assert_allclose(np.exp(sampler.log_target(k, given={"c": c})), f(k, c))
 
 
-def test_no_way_out_is_offered_that_parameters_forbid():
+@pytest.mark.parametrize(
+    "f", [lambda x, a: x ** (a & 3), lambda x, a: 4 + np.arctan2(a * (x - 0.5), -1)]
+)
+def test_no_way_out_is_offered_that_parameters_forbid(f):
     with pytest.raises(ProofError, match="a sampler for each value") as caught:
-        Sampler(lambda x, a: x ** (a & 3), (0, 1), given={"a": range(9)})
+        Sampler(f, (0, 1), given={"a": range(9)})
     assert "prove=False" not in str(caught.value)
 
 

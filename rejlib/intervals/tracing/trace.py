@@ -80,6 +80,7 @@ EXACT = {
     *(variable, columns, np.subtract, np.multiply, np.divide, np.remainder),
     *(np.negative, np.absolute, np.maximum, np.minimum, np.where),
 }
+SIGNED: dict[Any, int] = {np.arctan2: 0, np.copysign: 1}  # these tell -0 from 0 in that operand
 GROWING = {np.multiply, np.square, np.power}  # whole numbers can become vast by these
 # Two ways of working out a result differ by less than these shares of it. They are unequal, or the
 # two sides of a test would move together.
@@ -132,16 +133,27 @@ class Trace(NamedTuple):
 
     def strained(self, x: FloatArray) -> BoolArray:
         """Whether any step of the `replay` overflows, underflows or cancels, at each point."""
+        return self._in_any_step(_is_strained, x)
+
+    def meets_zero(self, x: FloatArray) -> BoolArray:
+        """Whether a step takes the sign of a zero, which a proof does not know, at each point."""
+        return self._in_any_step(_takes_sign_of_zero, x)
+
+    def _in_any_step(self, test: Callable[..., Any], x: FloatArray) -> BoolArray:
         found = np.zeros(len(x), dtype=bool)
 
         def watch(i: int, step: Step, operands: list[Any]) -> Any:
             result = on_floats(i, step, operands)
             if step.operation not in FREE and np.result_type(result).kind == "f":
-                found[:] |= np.atleast_2d(_is_strained(step, operands, result)).any(axis=1)
+                found[:] |= np.atleast_2d(test(step, operands, result)).any(axis=1)
             return result
 
         self.replay(x, watch)
         return found
+
+    @property
+    def takes_signs(self) -> bool:
+        return self.uses(*SIGNED)
 
     def tied(self, x: FloatArray) -> BoolArray:
         """Whether some jump is passed when the `inexact` steps are swayed, at each point."""
@@ -172,6 +184,11 @@ def _swayed(step: Step, operands: list[Any], result: Any, sway: FloatArray) -> A
         are_whole = reduce(np.logical_and, [a % 1 == 0 for a in (*operands, result)])
         sway = sway * ~(are_whole & (np.abs(result) < EXACT_WHOLE))
     return np.clip(result, -RANGE, RANGE) * (1 + sway)
+
+
+def _takes_sign_of_zero(step: Step, operands: list[Any], _result: Any) -> Any:
+    operand = operands[SIGNED[step.operation]] if step.operation in SIGNED else 1
+    return np.ndim(operand) > 1 and operand == 0  # not a constant, such as a real number's imag
 
 
 def _is_strained(step: Step, operands: list[Any], result: Any) -> Any:
