@@ -25,7 +25,7 @@ HEAVY = 1 / 8  # a box is split if it has this much of the greatest slack in its
 WORST = 128  # or is one of so many that are the furthest from their goal
 MOST_PIECES = 4  # from one box
 LEANING = 0.6  # towards halving a slab: what is split first is copied into both halves
-THINNEST = 1e-10  # of a parameter's size: a thinner slab is closing in on a value with no density
+THINNEST = 1e-10  # of a parameter's size: a thinner slab is closing in on a jump, or on no density
 UNDERFLOWS = 750  # a box that is proved to hold this much less than its slab, in logs, is dropped
 
 
@@ -167,8 +167,10 @@ def _next_cuts(slabs: Slabs, goal: float, scale: FloatArray) -> tuple[IndexArray
     log_goal = log_mass + np.log(goal)
     weights = np.where(slack == top[slab], 1, np.fmax(np.exp(slack - top[slab]), 0))
 
+    width = np.ptp(slabs.boxes, axis=0) / (np.abs(slabs.boxes.lower) + scale[:, None])
     d, blame = -len(scale), cells.blame.copy()
     blame[d:] += np.abs(cells.tilt[d:] - slabs.rise[:, slab])
+    blame[d:][(width <= THINNEST)[:, slab]] = 0  # it sits on a jump, so only x can help
     blame = np.where(cells.room > 1, blame.clip(1 / INFINITE, INFINITE), 0)
     own, theirs = blame[:d].sum(axis=0), blame[d:].sum(axis=0)
     votes = np.array([slabs.total(each) for each in np.fmax(weights * blame / (own + theirs), 0)])
@@ -179,7 +181,6 @@ def _next_cuts(slabs: Slabs, goal: float, scale: FloatArray) -> tuple[IndexArray
     pieces = np.where(is_split, np.ceil(need.clip(1 + (weights == 1), MOST_PIECES)), 1)
 
     is_halved = (votes[d:].sum(axis=0) > LEANING * votes[:d].sum(axis=0)) | (slabs.most(pieces) < 2)
-    width = np.ptp(slabs.boxes, axis=0) / (np.abs(slabs.boxes.lower) + scale[:, None])
     axis = (votes[d:] * (1 + width)).argmax(axis=0)  # at a jump the votes are tied
     halves = 1 + (width[axis, np.arange(slabs.count)] > THINNEST)
     pieces = np.where(is_halved[slab], halves[slab], pieces).astype(int)
