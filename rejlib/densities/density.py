@@ -250,7 +250,8 @@ class Traced(Density):
         That is only granted if the trace too goes wrong when it is replayed in floats.
         """
         goes_wrong = differ(self.log_trace.replay(x), used) | np.isnan(values)  # `math` raises
-        return self.trace.strained(x) & goes_wrong & ~self.trace.meets_zero(x)
+        is_meant = self.trace.meets_zero(x) & (values < np.inf)  # a -0 is no overflow
+        return self.trace.strained(x) & goes_wrong & ~is_meant
 
     def on(self, space: Space) -> Density:
         formula = Formula(self.log_trace, positive=space.is_positive)

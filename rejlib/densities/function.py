@@ -220,7 +220,7 @@ class Function:
 
 def beside(point: Any, numbers: list[float], space: Space, largest: float) -> NDArray[Any]:
     """Copies of a point, each moved along one axis to just before or after one of the numbers."""
-    places = np.multiply.outer(numbers[:MOST_NUMBERS], SIDES).ravel() + 0.0  # never -0
+    places = np.multiply.outer(numbers[:MOST_NUMBERS], SIDES).ravel()
     is_whole, whole = space.discrete[:, None], places.round() + np.resize([-1, 1], len(places))
     places = np.where(is_whole, whole, places)
     is_inside = (space.covered.lower < places) & (places < space.covered.upper)

@@ -116,7 +116,8 @@ class ConditionalEnvelope(StepEnvelope):
             own = as_logs(target.function.to_last_digit(points, target.trace), target.is_log)
             ours, at = target(points), points.T[d:]
             height = np.maximum(own, ours) - self._rise(self._slabs(at), at)
-            points = points[differ(own, ours) & (height > np.fmax.reduce(height) - FAINT)]
+            top = height[height < np.inf].max(initial=-np.inf)
+            points = points[differ(own, ours) & (height > top - FAINT)]
         for point in points[:1]:
             raise ProofError(
                 f"At {self.parameters.show(point[d:])} an angle or a copysign meets a zero, whose "

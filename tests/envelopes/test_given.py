@@ -390,34 +390,38 @@ def test_a_tie_of_whole_numbers_needs_no_function():
     assert set(draws) == set(range(-3, 4))
 
 
+def plus_zero(a):
+    return a + (0j if np.iscomplexobj(a) else 0)
+
+
 @pytest.mark.parametrize(
     ("angle", "value"),
     [
-        (lambda x, k, zero: np.arctan2(-k + zero, x), 0),
-        (lambda x, k, zero: math.atan2(k + zero, x), -0.0),
-        (lambda x, k, zero: np.copysign(3, (1 - k) * x + zero), 1),
-        (lambda x, k, zero: np.arctan2(x * (1 + 4 * k) + zero, -1), -0.25),
-        (lambda x, k, zero: np.arctan2(-np.log(k + 1.5) + zero, x), -0.5),
-        (lambda x, k, zero: np.angle(np.conj(x + 1j * k) + complex(0, zero)), 0),
+        (lambda x, k, mend: np.arctan2(mend(-k), x), 0),
+        (lambda x, k, mend: math.atan2(mend(k), x), -0.0),
+        (lambda x, k, mend: np.copysign(3, mend((1 - k) * x)), 1),
+        (lambda x, k, mend: np.arctan2(mend(x * (1 + 4 * k)), -1), -0.25),
+        (lambda x, k, mend: np.arctan2(mend(-np.log(k + 1.5)), x), -0.5),
+        (lambda x, k, mend: np.angle(mend(np.conj(x + 1j * k))), 0),
     ],
 )
 def test_a_value_at_which_the_sign_of_a_zero_decides_is_refused(angle, value):
-    def make(zero):
-        return Sampler(lambda x, k: 4 + angle(x, k, zero), (-1, 1), given={"k": (-1, 1)})
+    def make(mend):
+        return Sampler(lambda x, k: 4 + angle(x, k, mend), (-1, 1), given={"k": (-1, 1)})
 
-    def has_its_law(sampler, k, zero):
-        left, right = 4 + angle(-0.5, float(k), zero), 4 + angle(0.5, float(k), zero)
+    def has_its_law(sampler, k):
+        left, right = (4 + angle(x, float(k), plus_zero) for x in (-0.5, 0.5))
         cdf = partial(np.interp, xp=[-1, 0, 1], fp=[0, left / (left + right), 1])
         return fits(sampler.sample(DRAWS, given={"k": k}, rng=0), cdf)
 
-    sampler = make(-0.0)  # adding that changes nothing
+    sampler = make(lambda a: a)
     one_of_many = np.insert(np.linspace(0.1, 0.9, 40_000), 33_333, value)
     for each in (sampler, pickle.loads(pickle.dumps(sampler))):
         for values in (value, one_of_many):
             with pytest.raises(ProofError, match=f"At k = {value:g} an angle or a copysign"):
                 each.sample(given={"k": values})
-        assert has_its_law(each, value - 1e-12, -0.0)
-    assert has_its_law(make(0.0), value, 0.0)
+        assert has_its_law(each, value - 1e-12)
+    assert has_its_law(make(plus_zero), value)
 
 
 def test_so_are_two_equal_values_and_one_that_equals_an_integer_variable():
