@@ -4,6 +4,7 @@ See "A parameter for each draw" in the chapter "Two and three variables".
 """
 
 from dataclasses import replace
+from itertools import product
 from typing import Any, cast
 
 import numpy as np
@@ -24,6 +25,7 @@ from rejlib.loop import CHUNK, Budget, Trials
 from rejlib.space import Boxes
 
 LOOKOUTS = 256  # points at which a call's values are tried, if the sign of a zero could matter
+TRIES = 16  # points at which each slab's corner is tried, since the sign may hang on x
 
 
 class ConditionalEnvelope(StepEnvelope):
@@ -50,7 +52,9 @@ class ConditionalEnvelope(StepEnvelope):
         self._numbered, self._finder = cells.boxes, BoxFinder(slabs.boxes, parameters.space)
         self._middles, self._log_masses = np.mean(slabs.boxes, axis=0), slabs.log_mass
         self._slopes = np.nan_to_num(slabs.rise / np.ptp(slabs.boxes, axis=0))
-        self._lookouts = spread.x[: LOOKOUTS * prover.target.trace.takes_signs, :d]
+        self._lookouts, traced = spread.x[:LOOKOUTS, :d], prover.target.trace
+        self._may_divide = traced.divides_by_minus_zero(self._at_lookouts(_corners(slabs))).any()
+        self._minds_zeros = self._may_divide or traced.takes_signs
 
     def _least_rate(self, slabs: Slabs) -> float:
         """The share of darts that is sure to be kept at every value. Raises if it is small."""
@@ -96,18 +100,31 @@ class ConditionalEnvelope(StepEnvelope):
         fixed = object.__new__(ConditionalEnvelope)  # a copy, quickly enough for a single draw
         vars(fixed).update(vars(self))
         fixed.values, shape = self.parameters.columns(given, shape)
-        for start in range(0, len(fixed.values[0]) if len(self._lookouts) else 0, CHUNK):
+        for start in range(0, len(fixed.values[0]) if self._minds_zeros else 0, CHUNK):
             self._refuse_signed_zeros(np.transpose([a[start:][:CHUNK] for a in fixed.values]))
         return fixed, shape
+
+    def _at_lookouts(self, values: FloatArray) -> FloatArray:
+        """Points in which each row of values, and each lookout, comes at least once."""
+        x = self._lookouts
+        rows = np.arange(max(len(x), len(values)))
+        return np.hstack([x[rows % len(x)], values[rows * len(values) // len(rows)]])
 
     @np.errstate(all="ignore")
     def _refuse_signed_zeros(self, values: FloatArray) -> None:
         """Ask the function itself about values that meet a zero, as 0 does in arctan2(-k, x)."""
-        target, x, d = cast(Traced, self.target), self._lookouts, self.space.d
+        target, d = cast(Traced, self.target), self.space.d
+        if self._may_divide:
+            points = self._at_lookouts(values)
+            for point in points[target.trace.divides_by_minus_zero(points)][:1]:
+                raise ProofError(
+                    f"At {self.parameters.show(point[d:])} the function divides by -0, which a "
+                    "proof takes for +0. Give a value just beside it; or add 0 to the divisor, or "
+                    "take its sign out, as in -x / k for x / -k."
+                )
 
         def meeting_zero(values: FloatArray) -> FloatArray:
-            rows = np.arange(max(len(x), len(values)))
-            points = np.hstack([x[rows % len(x)], values[rows * len(values) // len(rows)]])
+            points = self._at_lookouts(values)
             return points[target.trace.meets_zero(points)]
 
         if len(points := meeting_zero(values)):  # then try those few at every lookout
@@ -165,3 +182,12 @@ class ConditionalEnvelope(StepEnvelope):
         slab, u = self._slabs(self.values), self._placed(x, undo=True)
         step = containing(self._numbered, np.vstack([self.space.columns(u), slab]))
         return self._height_in(step, u, logs) + self._rise(slab, self.values)
+
+
+def _corners(slabs: Slabs) -> FloatArray:
+    """Where a divisor's -0 could be missed: a zero inside a slab is bounded on both sides."""
+    lower, upper = slabs.boxes
+    sides = product([False, True], repeat=len(lower))
+    corners = np.unique(np.vstack([np.where(side, upper.T, lower.T) for side in sides]), axis=0)
+    zeros = corners[(corners == 0).any(axis=1)]
+    return np.vstack([corners + 0, -(0 - zeros)]).repeat(TRIES, axis=0)  # +0, and then -0

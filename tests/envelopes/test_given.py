@@ -439,6 +439,30 @@ def test_so_are_two_equal_values_and_one_that_equals_an_integer_variable():
             sampler.sample(given=values)
 
 
+@pytest.mark.parametrize(
+    ("quotient", "values", "value"),
+    [
+        (lambda x, k, mend: x / mend(-k), (-1, 0), 0),
+        (lambda x, k, mend: x / mend(-k), range(-2, 3), 0),
+        (lambda x, k, mend: x / mend(k), (0, 1), -0.0),
+        (lambda x, k, mend: x * mend(-2 * (1 - k)) ** -3.0, (1, 2), 1),
+        (lambda x, k, mend: x / mend(x * (0 - k)), (0, 1), 0),
+    ],
+)
+def test_a_value_at_which_the_function_divides_by_minus_zero_is_refused(quotient, values, value):
+    def make(mend):
+        return Sampler(
+            lambda x, k: 1 + 4 * (quotient(x, k, mend) > 0), (-1, 1), given={"k": values}
+        )
+
+    sampler = make(lambda a: a)
+    for each in (sampler, pickle.loads(pickle.dumps(sampler))):
+        with pytest.raises(ProofError, match=f"At k = {value:g} the function divides by -0"):
+            each.sample(given={"k": value})
+    draws = make(plus_zero).sample(DRAWS, given={"k": value}, rng=0)
+    assert fits(draws, partial(np.interp, xp=[-1, 0, 1], fp=[0, 1 / 6, 1]))
+
+
 def test_a_zero_whose_sign_changes_nothing_is_allowed():
     def f(x, k):
         return exp(-x * x / 2) * abs(sqrt(1 + 1j * k * x))

@@ -139,6 +139,10 @@ class Trace(NamedTuple):
         """Whether a step takes the sign of a zero, which a proof does not know, at each point."""
         return self._in_any_step(_takes_sign_of_zero, x)
 
+    def divides_by_minus_zero(self, x: FloatArray) -> BoolArray:
+        """Whether a step is at a pole from the side that a proof leaves out, at each point."""
+        return self._in_any_step(_is_pole_of_minus_zero, x)
+
     def _in_any_step(self, test: Callable[..., Any], x: FloatArray) -> BoolArray:
         found = np.zeros(len(x), dtype=bool)
 
@@ -189,6 +193,10 @@ def _swayed(step: Step, operands: list[Any], result: Any, sway: FloatArray) -> A
 def _takes_sign_of_zero(step: Step, operands: list[Any], _result: Any) -> Any:
     operand = operands[SIGNED[step.operation]] if step.operation in SIGNED else 1
     return np.ndim(operand) > 1 and operand == 0  # not a constant, such as a real number's imag
+
+
+def _is_pole_of_minus_zero(step: Step, operands: list[Any], result: Any) -> Any:
+    return np.isinf(result) & (result == -on_floats(0, step, [a + 0 for a in operands]))
 
 
 def _is_strained(step: Step, operands: list[Any], result: Any) -> Any:
