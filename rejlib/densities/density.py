@@ -102,6 +102,12 @@ class Density(ABC):
         values[~outside] = self(x[~outside])
         return values
 
+    def own_values(self, x: NDArray[Any]) -> FloatArray:
+        """What the function itself gives."""
+        values = self.function(x)
+        self._check_alone(x, values)
+        return values
+
     def share_of(self, x: NDArray[Any], log_envelope: Any) -> FloatArray:
         """The density as a share of the envelope, at any points."""
         log_chance = self.anywhere(x) - log_envelope
@@ -177,6 +183,20 @@ class Traced(Density):
                 odd = odd[self.formula.allows(x[odd], own[odd], TOLERANCE)]
                 logs[odd] = own[odd]
         return logs
+
+    def own_values(self, x: NDArray[Any]) -> FloatArray:
+        """At integers. Wherever an array of them might give something else, it has plain ones."""
+        function, traced = self.function, self.trace
+        unsure = traced.tied(x) | traced.loses_units(x)
+        if function.convention.batch or function.on_arrays is function:
+            values = function(x, alone=traced.forked).copy()
+            self._check_alone(x, values)
+        else:
+            values, replayed = function.on_arrays(x).copy(), traced.replay(x)
+            unsure |= ~(np.abs(values - replayed) <= SAME * np.abs(replayed))
+        if unsure.any():
+            values[unsure] = function.to_last_digit(x[unsure], traced)
+        return values
 
     def crawls(self, x: NDArray[Any]) -> BoolArray:
         """Where the function might take very long, as ``math.factorial(10**9)`` does."""
@@ -289,9 +309,8 @@ class Listed(Density):
         self._counts = self.space.width(box)[:, 0].astype(int).tolist()
         self.columns = np.indices(self._counts).reshape(self.space.d, -1) + box.lower
         x = self.space.points(self.columns)
-        values = _tabulated(rest, x)
+        values = rest.own_values(x)
         self.logs = as_logs(values, self.is_log).copy()
-        self._check_alone(x, values)
         odd = np.flatnonzero(~(np.abs(self.logs) < (np.inf if self.is_log else LOG_RANGE)))
         if isinstance(rest, Traced) and len(odd):
             used = rest(x[odd])
@@ -322,22 +341,6 @@ class Listed(Density):
         return self.rest.on(space)
 
 
-def _tabulated(density: Density, x: NDArray[Any]) -> FloatArray:
-    """The function's values. What it gives for an array of integers, the trace must confirm."""
-    function = density.function
-    if not isinstance(density, Traced):
-        return function(x)
-    traced, unsure = density.trace, density.trace.tied(x)
-    if function.convention.batch or function.on_arrays is function:
-        values = function(x, alone=traced.forked).copy()
-    else:
-        values, replayed = function.on_arrays(x).copy(), traced.replay(x)
-        unsure |= ~(np.abs(values - replayed) <= SAME * np.abs(replayed))
-    if unsure.any():
-        values[unsure] = function.to_last_digit(x[unsure], traced)
-    return values
-
-
 class Opaque(Density):
     """A density that can only be called. Each batch, and each call of `sample`, checks it again."""
 
@@ -352,7 +355,7 @@ class Opaque(Density):
             self.space = replace(space, furthest=np.where(space.discrete, furthest, space.furthest))
 
     def __call__(self, x: NDArray[Any]) -> FloatArray:
-        logs = as_logs(self._values(x), self.is_log)
+        logs = as_logs(self.own_values(x), self.is_log)
         if self.bulk and not logs.max(initial=0) < np.inf:
             columns = self.space.columns(x)
             far = ((columns < self.bulk.lower) | (columns > self.bulk.upper)).any(axis=0)
@@ -361,15 +364,15 @@ class Opaque(Density):
 
     def share_of(self, x: NDArray[Any], log_envelope: Any) -> FloatArray:
         if not self.is_log and self.space.excludes(x) is None:  # spare a log and an exp
-            chance = self._values(x) * np.exp(-log_envelope)
+            chance = self.own_values(x) * np.exp(-log_envelope)
             if chance.min(initial=0) >= 0:
                 return chance
         return super().share_of(x, log_envelope)
 
     def confirmed(self, spread: Spread) -> Density:
         x = spread.x[~spread.is_faint][: 4 * REMEMBERED]
-        x = x[np.argsort(-self._values(x))[:REMEMBERED]]
-        return self.changed(remembered=(x, self._values(x)))
+        x = x[np.argsort(-self.own_values(x))[:REMEMBERED]]
+        return self.changed(remembered=(x, self.own_values(x)))
 
     def recheck(self) -> None:
         if not self.remembered:
@@ -386,8 +389,3 @@ class Opaque(Density):
 
     def overflows_at(self, x: Any) -> bool:
         return isinstance(self.function.error_at(x), OVERFLOWS)
-
-    def _values(self, x: NDArray[Any]) -> FloatArray:
-        values = self.function(x)
-        self._check_alone(x, values)
-        return values

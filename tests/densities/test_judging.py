@@ -60,6 +60,10 @@ def test_a_tie_with_its_own_value(at, end):
         (lambda k: 3**k % 7, 0, 1000),
         (lambda k: 2**k % 7 * 0.997**k, 0, 15_000),
         (lambda k: k**5 % 10, 0, 20_000),
+        (lambda k: (k**5 + 1) - k**5 + k % 2, 1, 50_000),
+        (lambda k: (3**k + k) - 3**k, 1, 600),
+        (lambda k: (k + 3) ** 5 - 3 * (k + 2) ** 5 + 3 * (k + 1) ** 5 - k**5, 1, 100_000),
+        (lambda k: sum((-1) ** j * math.comb(8, j) * (k - j) ** 8 for j in range(9)), 0, 3000),
         (lambda k: np.where(k * k * k * k % 2 == 1, 3.0, 1.0), 0, 50_000),
     ],
 )

@@ -99,6 +99,7 @@ class Trace(NamedTuple):
     counts: bool  # whether it applies a factorial or a pmf to x, as if x were an integer
     minds_type: bool  # whether it asks for a plain number, may catch one's errors, or needs an int
     inexact: set[int]  # the steps before a jump whose last digits may not be the function's
+    grows: bool  # whether it multiplies whole numbers, which may then outgrow floats
 
     @property
     def variables(self) -> int:
@@ -134,6 +135,10 @@ class Trace(NamedTuple):
     def strained(self, x: FloatArray) -> BoolArray:
         """Whether any step of the `replay` overflows, underflows or cancels, at each point."""
         return self._in_any_step(_is_strained, x)
+
+    def loses_units(self, x: FloatArray) -> BoolArray:
+        """Whether terms cancel that Python's ints would hold and floats do not, at each point."""
+        return self._in_any_step(_cancels_vast_terms, x) if self.grows else np.zeros(len(x), bool)
 
     def meets_zero(self, x: FloatArray) -> BoolArray:
         """Whether a step takes the sign of a zero, which a proof does not know, at each point."""
@@ -199,6 +204,13 @@ def _is_pole_of_minus_zero(step: Step, operands: list[Any], result: Any) -> Any:
     return np.isinf(result) & (result == -on_floats(0, step, [a + 0 for a in operands]))
 
 
+def _cancels_vast_terms(step: Step, operands: list[Any], result: Any) -> Any:
+    """Any fall in size counts, since an alternating sum may lose its digits a few at a time."""
+    if step.operation not in (np.add, np.subtract):
+        return False
+    return np.maximum(*map(np.abs, operands)) > np.maximum(np.abs(result), EXACT_WHOLE)
+
+
 def _is_strained(step: Step, operands: list[Any], result: Any) -> Any:
     size, sizes = np.abs(result), [np.abs(a * 1.0) for a in operands]
     ordinary = reduce(np.logical_and, [(operand > 0) & (operand < np.inf) for operand in sizes])
@@ -250,7 +262,9 @@ def trace(
     program = Program([node])
     inexact = _inexact(program, [tape.is_whole[a.index] for a in used])
     minds_type |= any(whole) and any(program.steps[i].operation in GROWING for i in inexact)
-    return Trace(program, width, cost, forked, "counts" in tape.notes, minds_type, inexact)
+    factors = [a.step.operands for a in used if a.varies and a.step.operation in GROWING]
+    grows = any(all(tape.is_whole[i] for i in each) for each in factors)
+    return Trace(program, width, cost, forked, "counts" in tape.notes, minds_type, inexact, grows)
 
 
 def _inexact(program: Program, is_whole: list[bool]) -> set[int]:
