@@ -194,7 +194,7 @@ def _refuse_unresolved(cells: Cells, encloser: Encloser, kept: BoolArray) -> Non
     if encloser.worst_share(error * shares, cells.boxes) > MAX_ROUNDING:
         remedy = "Drop any huge constant from a log-density, and rewrite terms that cancel."
         if space.has_integers:
-            remedy += " Test integers in whole numbers: k >= 5, and not k / 10 >= 0.5."
+            remedy += " Keep integers off a jump: k + n > 4.5, or np.floor(k + n + 0.5) % 2."
         if (given := encloser.target.distribution) and given.can_draw:
             remedy = f"Draw from {given} with its own method instead."
         raise ProofError(

@@ -75,7 +75,7 @@ class ConditionalEnvelope(StepEnvelope):
             "jumps or changes too much across the ranges, or terms cancel. Narrow them in given=; "
             "give a parameter that is rounded as a range of integers; and where one shifts or "
             "scales x, draw the shifted or scaled variable instead. Write a difference of "
-            "exponentials with np.expm1, and guard a 0/0 with abs(k) < 1e-6, not k == 0."
+            "exponentials with np.expm1, and any test a == b as abs(a - b) < 1e-6."
         )
 
     def __str__(self) -> str:

@@ -463,6 +463,27 @@ def test_a_value_at_which_the_function_divides_by_minus_zero_is_refused(quotient
     assert fits(draws, partial(np.interp, xp=[-1, 0, 1], fp=[0, 1 / 6, 1]))
 
 
+@pytest.mark.parametrize(
+    ("typed", "advice", "mended"),
+    [
+        (lambda k, n: 1 + (k + n >= 5), "k + n > 4.5", lambda k, n: 1 + (k + n > 4.5)),
+        (
+            lambda k, n: 1 + (k + n) % 2,
+            "np.floor(k + n + 0.5) % 2",
+            lambda k, n: 1 + np.floor(k + n + 0.5) % 2,
+        ),
+        (lambda k, n: k == n + 1, "abs(a - b) < 1e-6", lambda k, n: abs(k - (n + 1)) < 1e-6),
+    ],
+)
+def test_a_sum_of_integers_on_a_jump_is_refused_with_a_way_out_that_works(typed, advice, mended):
+    make = partial(Sampler, domain=(0, 10), discrete=True, given={"n": range(10)})
+    with pytest.raises(ProofError) as refusal:
+        make(typed)
+    assert advice in str(refusal.value)
+    k, n = np.indices((11, 10))
+    np.testing.assert_allclose(np.exp(make(mended).log_target(k, given={"n": n})), typed(k, n))
+
+
 def test_a_zero_whose_sign_changes_nothing_is_allowed():
     def f(x, k):
         return exp(-x * x / 2) * abs(sqrt(1 + 1j * k * x))
