@@ -149,15 +149,16 @@ class Parameters:
 
 def _ranges(given: Any) -> tuple[list[str], FloatArray, list[bool]]:
     """The names, their ranges, and whether each was given in whole numbers."""
-    pairs = dict(given) if isinstance(given, Mapping) else {}
-    pairs = {n: (r[0], r[-1]) if isinstance(r, range) and r else r for n, r in pairs.items()}
+    typed = dict(given) if isinstance(given, Mapping) else {}
+    pairs = {n: sorted([r[0], r[-1]]) if type(r) is range and r else r for n, r in typed.items()}
     for name, pair in pairs.items() or [("k", None)]:
         refuse_units_and_masks(pair, name)
         lower, upper = as_ends(pair) if np.asarray(pair, object).shape == (2,) else (0, 0)
         if not -np.inf < lower < upper < np.inf:
             raise ValueError(
-                f'given maps each parameter to its finite range, as in {{"{name}": (0.1, 5)}}, '
-                f"not {pair!r:.60}. The values themselves go to `sample`."
+                "given maps each parameter to its finite range, with the lower end below the "
+                f'upper, as in {{"{name}": (0.1, 5)}}, not {typed.get(name, given)!r:.60}. '
+                "The values themselves go to `sample`."
             )
     ends = np.array(list(map(as_ends, pairs.values())))
     return list(pairs), ends, [np.asarray(pair).dtype.kind == "i" for pair in pairs.values()]

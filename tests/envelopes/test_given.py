@@ -570,6 +570,23 @@ def test_a_refusal_says_which_values_and_why(f, domain, ends, error, words):
         Sampler(f, domain, given={"a": ends})
 
 
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [({"a": range(20, 21)}, r"lower end below the upper.*not range\(20, 21\)"), (2.5, "not 2.5")],
+)
+def test_a_bad_range_is_quoted_as_it_was_typed(given, words):
+    with pytest.raises(ValueError, match=words):
+        Sampler(lambda x, a: x**a, (0, 1), given=given)
+
+
+def test_a_range_may_count_down():
+    up, down = (
+        Sampler(lambda x, a: x**a, (0, 1), given={"a": values}).sample(given={"a": [1, 5]}, rng=0)
+        for values in (range(1, 6), range(5, 0, -1))
+    )
+    assert up.tolist() == down.tolist()
+
+
 @pytest.mark.parametrize("options", [{"prove": False}, {"proposal": stats.uniform(-1, 2)}])
 def test_it_needs_the_proof(options):
     with pytest.raises(TypeError, match="leave out proposal, prove"):
