@@ -142,6 +142,8 @@ class Trace(NamedTuple):
 
     def meets_zero(self, x: FloatArray) -> BoolArray:
         """Whether a step takes the sign of a zero, which a proof does not know, at each point."""
+        if not self.takes_signs:
+            return np.zeros(len(x), bool)
         return self._in_any_step(_takes_sign_of_zero, x)
 
     def divides_by_minus_zero(self, x: FloatArray) -> BoolArray:
